@@ -1,0 +1,38 @@
+//! The command line: arguments in, one library call, a report out. Only this module prints.
+
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::Result;
+use output::{Common, tell};
+
+const BAD_INPUT: u8 = 2;
+
+/// Predicts how a parallel program will run before it runs.
+#[derive(Parser)]
+#[command(name = "prever", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+fn run(command: Command, common: &Common) -> Result<ExitCode> {
+    match command {}
+}
+
+/// The whole of the `prever` binary.
+pub fn main() -> ExitCode {
+    let Arguments { command, common } = Arguments::parse();
+    run(command, &common).unwrap_or_else(|error| {
+        tell(format_args!("error: {error}"));
+        ExitCode::from(BAD_INPUT)
+    })
+}

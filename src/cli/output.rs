@@ -1,0 +1,55 @@
+//! The flags that every command takes, and the one place that prints a result.
+
+use std::io::{self, BufWriter, Write};
+use std::num::NonZeroUsize;
+
+use clap::Args;
+
+use crate::error::{Error, Result};
+use crate::report::{self, Report};
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+pub(super) struct Common {
+    /// Print one JSON object: times in seconds, sizes in bytes
+    #[arg(long, global = true, conflicts_with = "csv")]
+    json: bool,
+    /// Print the result's table as CSV
+    #[arg(long, global = true)]
+    csv: bool,
+    /// Use at most N threads; results do not depend on it [default: all cores]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+impl Common {
+    pub(super) fn threads(&self) -> usize {
+        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+
+    /// Warnings go to standard error and the result to standard output. A closed pipe is no error.
+    pub(super) fn print(&self, report: &impl Report) -> Result<()> {
+        let no_table = || Error::new("this result is not a table", "use --json, or leave --csv out").at("--csv");
+        let rows = self.csv.then(|| report.rows().ok_or_else(no_table)).transpose()?;
+        for warning in report.warnings() {
+            tell(format_args!("warning: {warning}"));
+        }
+        let mut out = BufWriter::new(io::stdout().lock());
+        let written = match rows {
+            Some(rows) => rows.write_csv(&mut out),
+            None if self.json => report::write_json(report, &mut out),
+            None => report.write_text(&mut out),
+        };
+        match written.and_then(|()| out.flush()) {
+            Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Error::new(format!("cannot write the result: {cause}"), "check where standard output goes"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A line on standard error. Unlike `eprintln!`, it does not panic when nobody listens.
+pub(super) fn tell(message: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "{message}");
+}

@@ -1,0 +1,41 @@
+//! Reading text from files, and writing files whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use crate::error::{Error, Result};
+
+/// The text of a file: UTF-8, or UTF-16 with a byte-order mark.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    let bytes = fs::read(path).map_err(|cause| unreadable(path, &cause))?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> Error {
+    Error::new(format!("cannot read this file: {cause}"), "check its path, its permissions and that it is whole")
+        .at(path.display())
+}
+
+/// Writes beside `path` and then renames, so that a failure leaves any earlier file as it was.
+pub(crate) fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let attempt = || {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        // `File::create_new` gives the permissions of an ordinary file, not the private ones of a temporary one.
+        let mut draft = tempfile::Builder::new().prefix(".prever-").make_in(folder, |at| File::create_new(at))?;
+        let mut out = BufWriter::new(&mut draft);
+        write(&mut out)?;
+        out.flush()?;
+        drop(out);
+        draft.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    attempt().map_err(|cause| {
+        Error::new(format!("cannot write this file: {cause}"), "check that its folder exists and has room")
+            .at(path.display())
+    })
+}
+
+/// The line, counted from 1, that holds a byte of `text`.
+pub(crate) fn line_of(text: &str, offset: usize) -> usize {
+    memchr::memchr_iter(b'\n', &text.as_bytes()[..offset.min(text.len())]).count() + 1
+}

@@ -1,0 +1,10 @@
+//! Predicts how a parallel program will run before it runs.
+
+#[doc(hidden)]
+pub mod cli;
+mod error;
+mod files;
+mod report;
+mod units;
+
+pub use error::{Error, Result};

@@ -1,0 +1,5 @@
+//! The `prever` command.
+
+fn main() -> std::process::ExitCode {
+    prever::cli::main()
+}

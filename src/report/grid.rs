@@ -1,0 +1,71 @@
+//! Rows and columns of text, written aligned for a terminal or as CSV.
+
+use std::io::{self, Write};
+
+pub(crate) struct Grid {
+    header: Vec<String>,
+    rows: Vec<Vec<String>>,
+}
+
+impl Grid {
+    /// A grid with no header takes an empty list.
+    pub(crate) fn new<S: ToString>(header: impl IntoIterator<Item = S>) -> Self {
+        Self { header: header.into_iter().map(|name| name.to_string()).collect(), rows: Vec::new() }
+    }
+
+    pub(crate) fn push<S: ToString>(&mut self, row: impl IntoIterator<Item = S>) {
+        self.rows.push(row.into_iter().map(|cell| cell.to_string()).collect());
+    }
+
+    fn lines(&self) -> impl Iterator<Item = &Vec<String>> {
+        std::iter::once(&self.header).filter(|header| !header.is_empty()).chain(&self.rows)
+    }
+
+    /// Indented columns. One whose cells all start with a number is aligned to the right.
+    pub(crate) fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let columns = self.lines().map(Vec::len).max().unwrap_or(0);
+        let layout: Vec<(usize, bool)> = (0..columns)
+            .map(|column| {
+                let width = self.lines().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
+                let mut cells = self.rows.iter().filter_map(|row| row.get(column));
+                (width.unwrap_or(0), cells.all(|cell| cell.chars().next().is_none_or(|c| "0123456789+-".contains(c))))
+            })
+            .collect();
+        for row in self.lines() {
+            let aligned = |(cell, &(width, numeric)): (&String, &(usize, bool))| {
+                if numeric { format!("  {cell:>width$}") } else { format!("  {cell:<width$}") }
+            };
+            writeln!(out, "{}", row.iter().zip(&layout).map(aligned).collect::<String>().trim_end())?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        // Buffered apart, because the csv crate hides the kind of an I/O error such as a closed pipe.
+        let mut csv = csv::Writer::from_writer(Vec::new());
+        for row in self.lines() {
+            csv.write_record(row.iter().map(|cell| inert(cell)))?;
+        }
+        out.write_all(&csv.into_inner().map_err(|failure| failure.into_error())?)
+    }
+}
+
+/// Spreadsheets run a cell that starts like a formula; an apostrophe keeps it text.
+fn inert(cell: &str) -> String {
+    let like_formula = cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
+    if like_formula { format!("'{cell}") } else { cell.to_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn formulas_stay_text_and_negative_numbers_stay_numbers() {
+        let mut grid = Grid::new(["name", "value"]);
+        grid.push(["=1+1", "-2.5"]);
+        let mut out = Vec::new();
+        grid.write_csv(&mut out).unwrap();
+        assert_eq!(String::from_utf8(out).unwrap(), "name,value\n'=1+1,-2.5\n");
+    }
+}

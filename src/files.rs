@@ -35,6 +35,12 @@ pub(crate) fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io:
     })
 }
 
+/// Spreadsheets run a cell that starts like a formula; an apostrophe keeps it text.
+pub(crate) fn inert(cell: &str) -> String {
+    let like_formula = cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
+    if like_formula { format!("'{cell}") } else { cell.to_owned() }
+}
+
 /// The line, counted from 1, that holds a byte of `text`.
 pub(crate) fn line_of(text: &str, offset: usize) -> usize {
     memchr::memchr_iter(b'\n', &text.as_bytes()[..offset.min(text.len())]).count() + 1

@@ -4,7 +4,10 @@
 pub mod cli;
 mod error;
 mod files;
+mod measure;
 mod report;
+mod stats;
+mod table;
 mod units;
 
 pub use error::{Error, Result};

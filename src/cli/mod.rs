@@ -1,6 +1,10 @@
 //! The command line: arguments in, one library call, a report out. Only this module prints.
 
+mod data;
+mod measure;
 mod output;
+mod page;
+mod stats;
 
 use std::process::ExitCode;
 
@@ -22,10 +26,19 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Time a command until its median is known well enough
+    Measure(measure::Arguments),
+    /// Summarise, compare and regress measurements, and design experiments
+    #[command(subcommand)]
+    Stats(stats::Command),
+}
 
 fn run(command: Command, common: &Common) -> Result<ExitCode> {
-    match command {}
+    match command {
+        Command::Measure(arguments) => measure::run(&arguments, common),
+        Command::Stats(command) => stats::run(&command, common),
+    }
 }
 
 /// The whole of the `prever` binary.

@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use crate::files::inert;
+
 pub(crate) struct Grid {
     header: Vec<String>,
     rows: Vec<Vec<String>>,
@@ -40,6 +42,13 @@ impl Grid {
         Ok(())
     }
 
+    pub(super) fn markup(&self) -> maud::Markup {
+        maud::html! { table {
+            @if !self.header.is_empty() { tr { @for name in &self.header { th { (name) } } } }
+            @for row in &self.rows { tr { @for cell in row { td { (cell) } } } }
+        } }
+    }
+
     pub(crate) fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
         // Buffered apart, because the csv crate hides the kind of an I/O error such as a closed pipe.
         let mut csv = csv::Writer::from_writer(Vec::new());
@@ -48,12 +57,6 @@ impl Grid {
         }
         out.write_all(&csv.into_inner().map_err(|failure| failure.into_error())?)
     }
-}
-
-/// Spreadsheets run a cell that starts like a formula; an apostrophe keeps it text.
-fn inert(cell: &str) -> String {
-    let like_formula = cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
-    if like_formula { format!("'{cell}") } else { cell.to_owned() }
 }
 
 #[cfg(test)]

@@ -1,6 +1,11 @@
 //! Results as people and programs read them. Text, JSON and CSV come from the same result types.
 
 pub(crate) mod grid;
+pub(crate) mod measure;
+pub(crate) mod page;
+pub(crate) mod plot;
+pub(crate) mod stats;
+mod style;
 
 use std::io::{self, Write};
 

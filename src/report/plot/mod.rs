@@ -1,0 +1,107 @@
+//! Plots as inline SVG. Marks are given in the data's own units, and the axes grow to hold them.
+//!
+//! ```text
+//! let mut plot = Plot::new(Axis::new("ranks", "").logarithmic(), Axis::new("time", "s").including_zero());
+//! let simulated = plot.series("simulated");
+//! plot.line(simulated, curve);
+//! page.figure("Scaling", &plot, "Lower is better.");
+//! ```
+
+mod axis;
+mod svg;
+
+pub(crate) use axis::Axis;
+
+/// Okabe and Ito's colours, which stay apart under every common colour blindness.
+const PALETTE: [&str; 8] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#b8a800"];
+
+pub(crate) type Point = [f64; 2];
+
+/// The colour of a series.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Ink(&'static str);
+
+impl Ink {
+    /// For guides and bounds, which are no data.
+    pub(crate) const GREY: Self = Self("#6b7580");
+
+    /// The colour that the series with this position has in every plot.
+    pub(crate) fn nth(position: usize) -> Self {
+        Self(PALETTE[position % PALETTE.len()])
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    Line,
+    Dashes,
+    Dots,
+    Area,
+    Bar,
+}
+
+struct Mark {
+    shape: Shape,
+    ink: Ink,
+    points: Vec<Point>,
+    tooltip: Option<String>,
+}
+
+pub(crate) struct Plot {
+    x: Axis,
+    y: Axis,
+    marks: Vec<Mark>,
+    legend: Vec<(String, Ink)>,
+}
+
+impl Plot {
+    pub(crate) fn new(x: Axis, y: Axis) -> Self {
+        Self { x, y, marks: Vec::new(), legend: Vec::new() }
+    }
+
+    /// Takes the next colour and names it in the legend, unless the name is empty.
+    pub(crate) fn series(&mut self, name: &str) -> Ink {
+        let ink = Ink::nth(self.legend.len());
+        self.legend.push((name.to_owned(), ink));
+        ink
+    }
+
+    /// Later marks lie on top of earlier ones.
+    fn add(&mut self, shape: Shape, ink: Ink, points: impl IntoIterator<Item = Point>, tooltip: Option<String>) {
+        let filled = matches!(shape, Shape::Area | Shape::Bar);
+        // A filled shape that leaves a logarithmic axis is cut at its edge.
+        let drawn =
+            |&[x, y]: &Point| if filled { x.is_finite() && y.is_finite() } else { self.x.shows(x) && self.y.shows(y) };
+        let points = points.into_iter().filter(drawn).collect();
+        self.marks.push(Mark { shape, ink, points, tooltip });
+    }
+
+    pub(crate) fn line(&mut self, ink: Ink, points: impl IntoIterator<Item = Point>) {
+        self.add(Shape::Line, ink, points, None);
+    }
+
+    pub(crate) fn dashed_line(&mut self, ink: Ink, points: impl IntoIterator<Item = Point>) {
+        self.add(Shape::Dashes, ink, points, None);
+    }
+
+    /// Each shows its values when hovered over. Of many that fall on one spot, only the first is drawn.
+    pub(crate) fn points(&mut self, ink: Ink, points: impl IntoIterator<Item = Point>) {
+        self.add(Shape::Dots, ink, points, None);
+    }
+
+    /// A pale polygon.
+    pub(crate) fn area(&mut self, ink: Ink, outline: impl IntoIterator<Item = Point>) {
+        self.add(Shape::Area, ink, outline, None);
+    }
+
+    /// The area between a lower and an upper end at each x.
+    pub(crate) fn band(&mut self, ink: Ink, intervals: &[(f64, [f64; 2])]) {
+        let lower = intervals.iter().map(|&(x, [low, _])| [x, low]);
+        self.area(ink, lower.chain(intervals.iter().rev().map(|&(x, [_, high])| [x, high])));
+    }
+
+    /// A rectangle between two opposite corners.
+    pub(crate) fn bar(&mut self, ink: Ink, [x0, y0]: Point, [x1, y1]: Point, tooltip: impl Into<String>) {
+        self.add(Shape::Bar, ink, [[x0, y0], [x1, y0], [x1, y1], [x0, y1]], Some(tooltip.into()));
+    }
+}

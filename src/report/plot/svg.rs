@@ -1,0 +1,123 @@
+//! Lays a plot out and writes it.
+
+use maud::{Markup, html};
+use rustc_hash::FxHashSet;
+
+use super::axis::Scale;
+use super::{Mark, Plot, Point, Shape};
+
+const WIDTH: f64 = 600.0;
+/// The mean width of a letter, since no font can be measured here.
+const LETTER: f64 = 7.5;
+/// With more points than this in a series, tooltips would make the page heavy.
+const MOST_TOOLTIPS: usize = 500;
+
+struct Frame {
+    x: Scale,
+    y: Scale,
+    left: f64,
+    right: f64,
+    top: f64,
+    bottom: f64,
+    y_downwards: bool,
+}
+
+impl Frame {
+    fn across(&self, x: f64) -> f64 {
+        tenths(self.left + self.x.place(x) * (self.right - self.left))
+    }
+
+    fn down(&self, y: f64) -> f64 {
+        let place = if self.y_downwards { self.y.place(y) } else { 1.0 - self.y.place(y) };
+        tenths(self.top + place * (self.bottom - self.top))
+    }
+
+    fn path(&self, points: &[Point]) -> String {
+        let mut corners: Vec<String> =
+            points.iter().map(|&[x, y]| format!("{},{}", self.across(x), self.down(y))).collect();
+        corners.dedup();
+        corners.join(" ")
+    }
+}
+
+fn tenths(pixels: f64) -> f64 {
+    (pixels * 10.0).round() / 10.0
+}
+
+/// Long names, such as commands, tend to differ at their ends.
+fn shortened(name: &str, room: usize) -> String {
+    let letters: Vec<char> = name.chars().collect();
+    if letters.len() <= room {
+        return name.to_owned();
+    }
+    letters[..room / 3].iter().chain(&['…']).chain(&letters[letters.len() + room / 3 + 1 - room..]).collect()
+}
+
+impl Plot {
+    pub(in crate::report) fn markup(&self, description: &str) -> Markup {
+        const LONGEST_NAME: usize = 24;
+        let values = |axis: usize| self.marks.iter().flat_map(|mark| &mark.points).map(move |point| point[axis]);
+        let (x, y) = (self.x.scale(values(0)), self.y.scale(values(1)));
+        let widest = y.ticks.iter().map(|tick| tick.1.chars().count().min(LONGEST_NAME)).max().unwrap_or(0);
+        let left = LETTER * widest as f64 + if y.title.is_empty() { 14.0 } else { 36.0 };
+        let bottom = if self.y.has_categories() { (20.0 * y.ticks.len() as f64).max(290.0) } else { 290.0 };
+        let frame = Frame { x, y, left, right: WIDTH - 20.0, top: 8.0, bottom, y_downwards: self.y.has_categories() };
+        let Frame { x, y, right, top, .. } = &frame;
+        let room = (((right - left) / LETTER) as usize / x.ticks.len().max(1)).max(3);
+        html! {
+            ul.legend {
+                @for (name, ink) in self.legend.iter().filter(|entry| !entry.0.is_empty()) {
+                    li { i style={ "background:" (ink.0) } {} (name) }
+                }
+            }
+            svg viewBox={ "0 0 " (WIDTH) " " (bottom + 48.0) } role="img" aria-label=(description) {
+                @for (value, label) in &x.ticks {
+                    @let at = frame.across(*value);
+                    @if !self.x.has_categories() { line.grid x1=(at) x2=(at) y1=(top) y2=(bottom) {} }
+                    text x=(at) y=(bottom + 18.0) text-anchor="middle" {
+                        @if self.x.has_categories() { (shortened(label, room)) title { (label) } } @else { (label) }
+                    }
+                }
+                @for (value, label) in &y.ticks {
+                    @let at = frame.down(*value);
+                    @if !self.y.has_categories() { line.grid x1=(left) x2=(right) y1=(at) y2=(at) {} }
+                    text x=(left - 7.0) y=(at) dy="0.35em" text-anchor="end" {
+                        (shortened(label, LONGEST_NAME))
+                        @if self.y.has_categories() { title { (label) } }
+                    }
+                }
+                polyline.axis points={ (left) "," (top) " " (left) "," (bottom) " " (right) "," (bottom) } {}
+                text x=(left.midpoint(*right)) y=(bottom + 40.0) text-anchor="middle" { (x.title) }
+                text transform={ "translate(14," (top.midpoint(bottom)) ") rotate(-90)" } text-anchor="middle" { (y.title) }
+                @for mark in &self.marks { (self.draw(mark, &frame)) }
+            }
+        }
+    }
+
+    fn draw(&self, mark: &Mark, frame: &Frame) -> Markup {
+        let (colour, path) = (mark.ink.0, || frame.path(&mark.points));
+        match mark.shape {
+            Shape::Line => {
+                html! { polyline points=(path()) fill="none" stroke=(colour) stroke-width="1.8" stroke-linejoin="round" {} }
+            }
+            Shape::Dashes => {
+                html! { polyline points=(path()) fill="none" stroke=(colour) stroke-width="1.3" stroke-dasharray="5 4" {} }
+            }
+            Shape::Area => html! { polygon points=(path()) fill=(colour) fill-opacity="0.2" {} },
+            Shape::Bar => html! {
+                polygon points=(path()) fill=(colour) fill-opacity="0.7" { @if let Some(text) = &mark.tooltip { title { (text) } } }
+            },
+            Shape::Dots => {
+                let few = mark.points.len() <= MOST_TOOLTIPS;
+                let mut taken = FxHashSet::default();
+                let spot = |x: f64, y: f64| (frame.across(x) as i32 / 3, frame.down(y) as i32 / 3);
+                let visible = mark.points.iter().filter(|&&[x, y]| few || taken.insert(spot(x, y)));
+                html! { g fill=(colour) fill-opacity="0.75" { @for &[x, y] in visible {
+                    circle cx=(frame.across(x)) cy=(frame.down(y)) r=(if few { 3 } else { 2 }) {
+                        @if few { title { (self.x.describe(x)) ", " (self.y.describe(y)) } }
+                    }
+                } } }
+            }
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! One sample described, with the one figure that should be quoted for it.
+
+use serde::Serialize;
+
+use super::diagnostics::{self, Order, Warning};
+use super::normality::shapiro_wilk;
+use super::sample::{Sample, mean_interval};
+use super::{CONFIDENCE, Interval, SIGNIFICANCE, defined};
+use crate::error::{Error, Result};
+use crate::table::Unit;
+
+/// What the values are, which decides how they may be averaged.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Kind {
+    /// Times, sizes or energies: they add up.
+    Cost,
+    /// Work over time, for the same work in every run.
+    Rate,
+    /// Speed-ups and other values relative to a base.
+    Ratio,
+}
+
+impl Kind {
+    pub(crate) fn of_column(name: &str, unit: &Unit) -> Self {
+        let name = name.to_lowercase();
+        let says = |words: &[&str]| name.split(|c: char| !c.is_alphanumeric()).any(|word| words.contains(&word));
+        if unit.is_rate() {
+            Self::Rate
+        } else if !unit.symbol().is_empty() {
+            Self::Cost
+        } else if says(&["speedup", "slowdown", "ratio", "efficiency", "normalised", "normalized", "relative"])
+            || name.contains("speed-up")
+        {
+            Self::Ratio
+        } else if says(&[
+            "rate",
+            "throughput",
+            "bandwidth",
+            "speed",
+            "flops",
+            "mflops",
+            "gflops",
+            "tflops",
+            "mbps",
+            "gbps",
+        ]) || name.ends_with("/s")
+        {
+            Self::Rate
+        } else {
+            Self::Cost
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Statistic {
+    Mean,
+    Median,
+    HarmonicMean,
+    GeometricMean,
+}
+
+#[derive(Clone, Serialize)]
+pub(crate) struct Estimate {
+    pub(crate) statistic: Statistic,
+    pub(crate) value: f64,
+    pub(crate) ci: Option<Interval>,
+}
+
+#[derive(Clone, Serialize)]
+pub(crate) struct Summary {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(crate) name: String,
+    pub(crate) n: usize,
+    pub(crate) estimate: Estimate,
+    pub(crate) mean: f64,
+    pub(crate) geometric_mean: Option<f64>,
+    pub(crate) harmonic_mean: Option<f64>,
+    pub(crate) median: f64,
+    pub(crate) sd: Option<f64>,
+    pub(crate) cv: Option<f64>,
+    pub(crate) min: f64,
+    pub(crate) q1: f64,
+    pub(crate) q3: f64,
+    pub(crate) p95: f64,
+    pub(crate) p99: f64,
+    pub(crate) max: f64,
+    pub(crate) mean_ci: Option<Interval>,
+    pub(crate) median_ci: Option<Interval>,
+    pub(crate) outliers: usize,
+    pub(crate) shapiro_w: Option<f64>,
+    pub(crate) shapiro_p: Option<f64>,
+    #[serde(flatten)]
+    pub(crate) order: Order,
+    pub(crate) warnings: Vec<Warning>,
+    #[serde(skip)]
+    pub(crate) sample: Sample,
+}
+
+impl Summary {
+    /// `values` are in the order of the runs, and there is at least one. Only a group among several needs a name.
+    pub(crate) fn new(name: &str, values: Vec<f64>, kind: Kind) -> Result<Self> {
+        let sample = Sample::new(values);
+        if !sample.sum_of_squares().is_finite() {
+            return Err(Error::new("the values are too large to be squared", "give them in a larger unit"));
+        }
+        let positive = sample.min() > 0.0;
+        let geometric = positive.then(|| mean_through(&sample, Statistic::GeometricMean, f64::ln, f64::exp));
+        let harmonic = positive.then(|| mean_through(&sample, Statistic::HarmonicMean, |x| -1.0 / x, |y| -1.0 / y));
+        let (mean_ci, median_ci) = (sample.mean_interval(CONFIDENCE), sample.median_interval(CONFIDENCE));
+        let shapiro = shapiro_wilk(&sample);
+        let estimate = match (kind, &harmonic, &geometric) {
+            (Kind::Rate, Some(mean), _) | (Kind::Ratio, _, Some(mean)) => mean.clone(),
+            _ if median_ci.is_none() || shapiro.is_some_and(|(_, p)| p >= SIGNIFICANCE) => {
+                Estimate { statistic: Statistic::Mean, value: sample.mean(), ci: mean_ci }
+            }
+            _ => Estimate { statistic: Statistic::Median, value: sample.median(), ci: median_ci },
+        };
+        let order = Order::of(&sample);
+        Ok(Self {
+            name: name.to_owned(),
+            n: sample.len(),
+            estimate,
+            mean: sample.mean(),
+            geometric_mean: geometric.map(|mean| mean.value),
+            harmonic_mean: harmonic.map(|mean| mean.value),
+            median: sample.median(),
+            sd: sample.sd(),
+            cv: sample.sd().and_then(|sd| defined(sd / sample.mean())),
+            min: sample.min(),
+            q1: sample.quantile(0.25),
+            q3: sample.quantile(0.75),
+            p95: sample.quantile(0.95),
+            p99: sample.quantile(0.99),
+            max: sample.max(),
+            mean_ci,
+            median_ci,
+            outliers: sample.len() - sample.within(sample.fences(1.5)).len(),
+            shapiro_w: shapiro.map(|test| test.0),
+            shapiro_p: shapiro.map(|test| test.1),
+            warnings: diagnostics::warnings(&sample, &order),
+            order,
+            sample,
+        })
+    }
+
+    /// Summarises named lists of values side by side, and keeps their order.
+    pub(crate) fn of_each(mut lists: Vec<(String, Vec<f64>)>, kind: Kind, threads: usize) -> Result<Vec<Self>> {
+        let share = lists.len().div_ceil(threads).max(1);
+        let summarise = |lists: &mut [(String, Vec<f64>)]| -> Vec<_> {
+            lists.iter_mut().map(|(name, values)| Self::new(name, std::mem::take(values), kind)).collect()
+        };
+        std::thread::scope(|scope| {
+            let workers: Vec<_> = lists.chunks_mut(share).map(|lists| scope.spawn(|| summarise(lists))).collect();
+            workers.into_iter().flat_map(|worker| worker.join().expect("summaries do not panic")).collect()
+        })
+    }
+}
+
+/// The mean and its t interval on another scale, brought back. Both maps are increasing.
+fn mean_through(sample: &Sample, statistic: Statistic, to: impl Fn(f64) -> f64, back: impl Fn(f64) -> f64) -> Estimate {
+    let origin = to(sample.median());
+    let (sum, squares) = sample
+        .values()
+        .iter()
+        .map(|&x| to(x) - origin)
+        .fold((0.0, 0.0), |(sum, squares), d| (sum + d, squares + d * d));
+    let (mean, sum_of_squares) = (origin + sum / sample.n(), (squares - sum * sum / sample.n()).max(0.0));
+    let ci = mean_interval(mean, sum_of_squares, sample.n(), CONFIDENCE).map(|ends| ends.map(&back));
+    Estimate { statistic, value: back(mean), ci: ci.filter(|[low, high]| low <= high && high.is_finite()) }
+}

@@ -1,0 +1,102 @@
+//! Rows of text between commas, semicolons, tabs, bars or spaces.
+
+use super::layout::{self, SPACES};
+use super::{Table, key};
+use crate::error::{Error, Result, excerpt};
+
+const SUMMARY_LABELS: [&str; 8] = ["total", "totals", "grand_total", "sum", "mean", "average", "avg", "median"];
+
+pub(super) fn read(table: &mut Table, text: &str, expected: &[&str]) -> Result<()> {
+    let layout = layout::find(text, expected);
+    let body = text.splitn(layout.skipped + 1, '\n').nth(layout.skipped).unwrap_or_default();
+    (table.names, table.units_row, table.separator) = (layout.names, layout.units_row, layout.separator);
+    table.text.reserve(body.len());
+    // Only a file that has quotes needs a parser that knows them; splitting is twice as fast.
+    if layout.separator != SPACES && body.contains('"') {
+        read_quoted(table, body, layout.skipped)?;
+    } else {
+        let mut cells = Vec::new();
+        let mut start = 0;
+        for (line, end) in (layout.skipped + 1..).zip(memchr::memchr_iter(b'\n', body.as_bytes()).chain([body.len()])) {
+            let row = &body[start..end];
+            start = end + 1;
+            cells.clear();
+            if layout.separator == SPACES {
+                cells.extend(layout::words(row));
+            } else {
+                split_into(&mut cells, row, layout.separator);
+            }
+            add(table, line, row, &cells)?;
+        }
+    }
+    drop_summary_rows(table);
+    Ok(())
+}
+
+fn split_into<'a>(cells: &mut Vec<&'a str>, row: &'a str, separator: u8) {
+    let mut start = 0;
+    for (at, byte) in row.bytes().enumerate() {
+        if byte == separator {
+            cells.push(row[start..at].trim());
+            start = at + 1;
+        }
+    }
+    cells.push(row[start..].trim());
+}
+
+fn read_quoted(table: &mut Table, body: &str, skipped: usize) -> Result<()> {
+    let mut reader = layout::reader(body, table.separator);
+    let mut record = csv::StringRecord::new();
+    let malformed = |cause| Error::new(format!("cannot read this as a table: {cause}"), "save it as CSV");
+    while reader.read_record(&mut record).map_err(malformed)? {
+        let Some(start) = record.position() else { continue };
+        let written = &body[start.byte() as usize..reader.position().byte() as usize];
+        let row = written.trim_start_matches('\n');
+        let line = skipped + start.line() as usize + written.len() - row.len();
+        if row.trim_end().contains('\n') && row.matches('"').count() % 2 == 1 {
+            return Err(
+                Error::new("a quote opens here and never closes", "close or remove it").at_line(&table.source, line)
+            );
+        }
+        add(table, line, row.trim_end(), &record.iter().map(layout::tidy).collect::<Vec<_>>())?;
+    }
+    Ok(())
+}
+
+fn add(table: &mut Table, line: usize, row: &str, cells: &[&str]) -> Result<()> {
+    let used = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+    // `#DIV/0!` and `#3` are cells, not remarks.
+    let ignored = match row.as_bytes() {
+        [b'#'] | [b'#', b' ' | b'#', ..] => !row.starts_with("###") || row.contains(' '),
+        [b'`' | b'-' | b'|' | b'+' | b':', ..] => layout::is_decoration(row),
+        _ => false,
+    };
+    // Files that were joined repeat their header.
+    let header_again = || cells.iter().eq(&table.names) && !cells.iter().all(|cell| super::number::is_number(cell));
+    if used == 0 || ignored || header_again() {
+        return Ok(());
+    }
+    if used > table.names.len() {
+        let problem = format!("this row has {used} cells, but the table has {} columns", table.names.len());
+        let remedy = "name every column, and put quotes around a cell that holds the separator, such as \"1,5\"";
+        return Err(Error::new(problem, remedy).at_line(&table.source, line));
+    }
+    table.push_row(line, &cells[..used])
+}
+
+/// Spreadsheets often end in totals or averages, which are no measurements.
+fn drop_summary_rows(table: &mut Table) {
+    while let Some(last) = table.len().checked_sub(1).filter(|&last| last > 0) {
+        let Some(column) = (0..table.names.len()).find(|&column| !table.cell(last, column).is_empty()) else { return };
+        let label = table.cell(last, column);
+        if !SUMMARY_LABELS.contains(&key(label).as_str()) || (0..last).any(|row| table.cell(row, column) == label) {
+            return;
+        }
+        table.notes.push(format!(
+            "{}: the row `{}` was left out as a summary of the others",
+            table.place(last),
+            excerpt(label)
+        ));
+        table.rows.pop();
+    }
+}

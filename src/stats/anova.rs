@@ -8,8 +8,8 @@ use super::least_squares::dot;
 use super::{defined, words};
 use crate::error::{Error, Result};
 
-/// The work grows with the square of the model's columns. Higher interactions than fit count as error.
-const MOST_COLUMNS: f64 = 1000.0;
+/// Bounds the cells times the square of the model's columns. Higher interactions than fit count as error.
+const MOST_WORK: f64 = 4e9;
 
 #[derive(Serialize)]
 pub(crate) struct Source {
@@ -34,17 +34,18 @@ pub(super) fn analyse(
     let mut basis = Vec::new();
     extend(&mut basis, roots.clone());
     let (mut sources, mut columns) = (Vec::new(), 0.0);
+    let most_columns = (MOST_WORK / cells.len() as f64).sqrt();
     let width = |word: usize| words::members(word).map(|factor| levels[factor] as f64 - 1.0).product::<f64>();
     for order in words::in_order(names.len()).chunk_by(|a, b| a.count_ones() == b.count_ones()) {
         columns += order.iter().map(|&word| width(word)).sum::<f64>();
         // Without replicates, the highest interactions are all there is to judge the others by.
         let leaves_no_error = within.1 == 0 && columns + 1.0 >= cells.len() as f64;
-        if sources.is_empty() && columns > MOST_COLUMNS {
+        if sources.is_empty() && columns > most_columns {
             return Err(Error::new(
-                "the factors have more than 1000 levels in all",
+                format!("{} combinations allow {most_columns:.0} levels in all, and there are more", cells.len()),
                 "use `stats regress` for a factor that is continuous",
             ));
-        } else if !sources.is_empty() && (columns > MOST_COLUMNS || leaves_no_error) {
+        } else if !sources.is_empty() && (columns > most_columns || leaves_no_error) {
             break;
         }
         for &word in order {

@@ -22,7 +22,7 @@ pub(crate) enum Warning {
         change: f64,
     },
     Autocorrelation {
-        effective_runs: f64,
+        lag1: f64,
     },
     SeveralModes {
         modes: usize,
@@ -46,9 +46,9 @@ impl fmt::Display for Warning {
                 if change < 0.0 { "down" } else { "up" },
                 significant(100.0 * change.abs(), 2)
             ),
-            Self::Autocorrelation { effective_runs } => write!(
+            Self::Autocorrelation { lag1 } => write!(
                 f,
-                "autocorrelation: runs depend on those before and are worth about {effective_runs:.0} independent ones, so intervals and p-values may mislead; spread the runs out"
+                "the runs depend on those before (autocorrelation {lag1:.2} at lag 1), so intervals and p-values may mislead; spread the runs out"
             ),
             Self::SeveralModes { modes } => write!(
                 f,
@@ -120,10 +120,8 @@ pub(super) fn warnings(sample: &Sample, order: &Order) -> Vec<Warning> {
         let rise = values[n - n / 3..].iter().sum::<f64>() - values[..n / 3].iter().sum::<f64>();
         warnings.push(Warning::Drift { change: rise / (n / 3) as f64 / sample.mean().abs() });
     }
-    if let Some(r) = order.autocorrelation_lag1.filter(|_| order.ljung_box_p.is_some_and(|p| p < ALARM)) {
-        warnings.push(Warning::Autocorrelation {
-            effective_runs: (sample.n() * (1.0 - r.abs()) / (1.0 + r.abs())).max(1.0),
-        });
+    if let Some(lag1) = order.autocorrelation_lag1.filter(|_| order.ljung_box_p.is_some_and(|p| p < ALARM)) {
+        warnings.push(Warning::Autocorrelation { lag1 });
     }
     let distinct = sample.ties().take(21).count();
     if distinct <= 20 && 4 * distinct <= n {

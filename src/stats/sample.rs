@@ -20,8 +20,11 @@ impl Sample {
     pub(crate) fn new(values: Vec<f64>) -> Self {
         assert!(!values.is_empty(), "a sample has at least one value");
         let (mean, sum_of_squares) = moments(&values);
-        let (mut sorted, mut scratch) = (values.clone(), values.clone());
-        let inversions = merge_sort(&mut scratch, &mut sorted);
+        // Integers that sort as the values do can be picked without a branch. Adding zero turns -0 into 0.
+        let flip = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
+        let mut keys: Vec<i64> = values.iter().map(|x| flip((x + 0.0).to_bits().cast_signed())).collect();
+        let inversions = merge_sort(&mut keys.clone(), &mut keys);
+        let sorted = keys.into_iter().map(|key| f64::from_bits(flip(key).cast_unsigned())).collect();
         Self { values, sorted, inversions, mean, sum_of_squares }
     }
 
@@ -125,7 +128,7 @@ pub(super) fn mean_interval(mean: f64, sum_of_squares: f64, n: f64, confidence: 
 }
 
 /// Sorts into `sorted` and counts the inversions. Both slices start with the same values.
-fn merge_sort(scratch: &mut [f64], sorted: &mut [f64]) -> u64 {
+fn merge_sort(scratch: &mut [i64], sorted: &mut [i64]) -> u64 {
     const SHORT: usize = 8;
     let n = sorted.len();
     let mut inversions = 0;
@@ -148,13 +151,13 @@ fn merge_sort(scratch: &mut [f64], sorted: &mut [f64]) -> u64 {
     for front in 0..half {
         let (a, b) = (scratch[left], scratch[right]);
         let from_left = usize::from(a <= b);
-        sorted[front] = if a <= b { a } else { b };
+        sorted[front] = a.min(b);
         (left, right) = (left + from_left, right + 1 - from_left);
 
         let back = n - 1 - front;
         let (a, b) = (scratch[left_end - 1], scratch[right_end - 1]);
         let from_left_end = usize::from(a > b);
-        sorted[back] = if a > b { a } else { b };
+        sorted[back] = a.max(b);
         (left_end, right_end) = (left_end - from_left_end, right_end - 1 + from_left_end);
         places += front * from_left + back * from_left_end;
     }
@@ -175,7 +178,7 @@ mod tests {
     fn sorting_and_inversions_match_the_obvious_way() {
         let mut random = crate::stats::generator(1);
         for n in 1..200 {
-            let values: Vec<f64> = (0..n).map(|_| f64::from(random.random_range(0..1 + n % 40))).collect();
+            let values: Vec<f64> = (0..n).map(|_| f64::from(random.random_range(-3..1 + n % 40))).collect();
             let pairs = (0..values.len()).map(|i| values[i..].iter().filter(|&&later| later < values[i]).count());
             let mut sorted = values.clone();
             sorted.sort_by(f64::total_cmp);

@@ -105,7 +105,7 @@ impl Summary {
         if !sample.sum_of_squares().is_finite() {
             return Err(Error::new("the values are too large to be squared", "give them in a larger unit"));
         }
-        let positive = sample.min() > 0.0;
+        let positive = sample.min() >= f64::MIN_POSITIVE;
         let geometric = positive.then(|| mean_through(&sample, Statistic::GeometricMean, f64::ln, f64::exp));
         let harmonic = positive.then(|| mean_through(&sample, Statistic::HarmonicMean, |x| -1.0 / x, |y| -1.0 / y));
         let (mean_ci, median_ci) = (sample.mean_interval(CONFIDENCE), sample.median_interval(CONFIDENCE));

@@ -11,7 +11,7 @@ pub(super) fn read(table: &mut Table, text: &str, expected: &[&str]) -> Result<(
     let body = text.splitn(layout.skipped + 1, '\n').nth(layout.skipped).unwrap_or_default();
     (table.names, table.units_row, table.separator) = (layout.names, layout.units_row, layout.separator);
     table.text.reserve(body.len());
-    // Only a file that has quotes needs a parser that knows them; splitting is twice as fast.
+    // Only a file that has quotes needs a parser that knows them, and the copy of each row that it makes.
     if layout.separator != SPACES && body.contains('"') {
         read_quoted(table, body, layout.skipped)?;
     } else {
@@ -29,19 +29,50 @@ pub(super) fn read(table: &mut Table, text: &str, expected: &[&str]) -> Result<(
             add(table, line, row, &cells)?;
         }
     }
+    if !layout.has_header && table.names.len() > 1 && table.len() > 0 {
+        table
+            .notes
+            .push(format!("{}: the data start here with no header, so the columns go by number", table.place(0)));
+    }
+    note_empty_lines(table, text);
     drop_summary_rows(table);
     Ok(())
+}
+
+/// With one column, an empty line may be a run that gave no value.
+fn note_empty_lines(table: &mut Table, text: &str) {
+    let (Some(first), Some(last), 1) = (table.rows.first(), table.rows.last(), table.names.len()) else { return };
+    if (last.line - first.line) as usize >= table.len() {
+        let between = (1..last.line).zip(text.lines()).skip(first.line as usize);
+        let mut empty = between.filter(|(_, row)| layout::tidy(row).is_empty());
+        if let Some((line, _)) = empty.next() {
+            table.notes.push(format!(
+                "{}:{line}: empty lines among the values were skipped ({})",
+                table.source,
+                1 + empty.count()
+            ));
+        }
+    }
 }
 
 fn split_into<'a>(cells: &mut Vec<&'a str>, row: &'a str, separator: u8) {
     let mut start = 0;
     for (at, byte) in row.bytes().enumerate() {
         if byte == separator {
-            cells.push(row[start..at].trim());
+            cells.push(trimmed(&row[start..at]));
             start = at + 1;
         }
     }
-    cells.push(row[start..].trim());
+    cells.push(trimmed(&row[start..]));
+}
+
+/// As `str::trim`, which is slow to find that there is nothing to trim.
+#[inline]
+fn trimmed(cell: &str) -> &str {
+    match cell.as_bytes() {
+        [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] => cell,
+        _ => cell.trim(),
+    }
 }
 
 fn read_quoted(table: &mut Table, body: &str, skipped: usize) -> Result<()> {
@@ -63,12 +94,13 @@ fn read_quoted(table: &mut Table, body: &str, skipped: usize) -> Result<()> {
     Ok(())
 }
 
+#[inline]
 fn add(table: &mut Table, line: usize, row: &str, cells: &[&str]) -> Result<()> {
     let used = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
     // `#DIV/0!` and `#3` are cells, not remarks.
     let ignored = match row.as_bytes() {
-        [b'#'] | [b'#', b' ' | b'#', ..] => !row.starts_with("###") || row.contains(' '),
-        [b'`' | b'-' | b'|' | b'+' | b':', ..] => layout::is_decoration(row),
+        [b'#', ..] => row == "#" || row.trim_start_matches('#').starts_with(' '),
+        [b'-' | b'|' | b'+' | b':', ..] => layout::is_decoration(row),
         _ => false,
     };
     // Files that were joined repeat their header.
@@ -81,7 +113,9 @@ fn add(table: &mut Table, line: usize, row: &str, cells: &[&str]) -> Result<()> 
         let remedy = "name every column, and put quotes around a cell that holds the separator, such as \"1,5\"";
         return Err(Error::new(problem, remedy).at_line(&table.source, line));
     }
-    table.push_row(line, &cells[..used])
+    // The apostrophe that keeps a spreadsheet from seeing a formula is no part of the text.
+    let guarded = |cell: &str| matches!(cell.as_bytes(), [b'\'', b'=' | b'+' | b'-' | b'@', ..]);
+    table.push_row(line, cells[..used].iter().map(|cell| &cell[usize::from(guarded(cell))..]))
 }
 
 /// Spreadsheets often end in totals or averages, which are no measurements.

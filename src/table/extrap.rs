@@ -25,8 +25,7 @@ pub(super) fn read_text(table: &mut Table, text: &str) -> Result<()> {
     let (mut parameters, mut coordinates): (Vec<&str>, Vec<&str>) = (Vec::new(), Vec::new());
     let (mut series, mut filled) = (UNNAMED, 0);
     let source = table.source.clone();
-    let lines =
-        (1..).zip(text.lines().map(str::trim)).filter(|(_, row)| !row.is_empty() && !row.starts_with(['#', '`']));
+    let lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, row)| !row.is_empty() && !row.starts_with('#'));
     // A last, made-up REGION checks the end of the file like the end of any other block.
     for (line, row) in lines.chain([(text.lines().count(), "REGION")]) {
         let (keyword, rest) = row.split_once(char::is_whitespace).map_or((row, ""), |(word, rest)| (word, rest.trim()));

@@ -16,7 +16,7 @@ struct Benchmark {
     command: String,
     times: Vec<f64>,
     #[serde(default)]
-    exit_codes: Vec<Option<i64>>,
+    exit_codes: Vec<Option<f64>>,
     #[serde(default)]
     parameters: Map<String, Value>,
 }
@@ -26,7 +26,7 @@ pub(super) fn read(table: &mut Table, whole: Value) -> Result<()> {
         Error::new(format!("this is not an export of hyperfine: {cause}"), "write it with hyperfine --export-json")
     })?;
     for Benchmark { command, times, exit_codes, parameters } in export.results {
-        let failed = |run: usize| exit_codes.get(run).is_some_and(|&code| code != Some(0));
+        let failed = |run: usize| exit_codes.get(run).is_some_and(|&code| code != Some(0.0));
         for (_, time) in times.iter().enumerate().filter(|&(run, _)| !failed(run)) {
             let parameters = parameters.iter().map(|(name, value)| (name.as_str(), json_cell(value)));
             let cells = [("command", command.clone())].into_iter().chain(parameters);

@@ -1,9 +1,11 @@
 //! Finds the separator and the header from the first lines of a file.
 
-use super::number::is_number;
+use super::number::{is_number, unit_of};
 use super::{Unit, key};
 
 const LINES_SAMPLED: usize = 200;
+/// How many lines of `#` may stand above the sample.
+const MOST_REMARKS: usize = 2000;
 /// Stands for runs of spaces.
 pub(super) const SPACES: u8 = b' ';
 /// Separates nothing: the table has one column.
@@ -12,6 +14,7 @@ const NONE: u8 = 0x1f;
 pub(super) struct Layout {
     pub(super) separator: u8,
     pub(super) names: Vec<String>,
+    pub(super) has_header: bool,
     pub(super) units_row: Vec<String>,
     /// How many lines come before the data.
     pub(super) skipped: usize,
@@ -39,14 +42,17 @@ pub(super) fn tidy(cell: &str) -> &str {
     cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
 }
 
-/// A code fence, or the line under a header in Markdown or in a terminal.
+/// The line under a header in Markdown or in a terminal.
 pub(super) fn is_decoration(line: &str) -> bool {
-    line.starts_with("```") || line.contains("---") && line.chars().all(|c| "-=+|: \t".contains(c))
+    line.contains("---") && line.chars().all(|c| "-=+|: \t".contains(c))
 }
 
 fn split(line: &str, separator: u8) -> Vec<String> {
     if separator == SPACES {
         return words(line).into_iter().map(str::to_owned).collect();
+    }
+    if !line.contains('"') {
+        return line.split(char::from(separator)).map(|cell| cell.trim().to_owned()).collect();
     }
     let record = reader(line, separator).into_records().next().and_then(Result::ok).unwrap_or_default();
     record.iter().map(|cell| tidy(cell).to_owned()).collect()
@@ -55,29 +61,20 @@ fn split(line: &str, separator: u8) -> Vec<String> {
 fn separator(lines: &[&str]) -> u8 {
     let most = |test: &dyn Fn(&str) -> bool| 2 * lines.iter().filter(|line| test(line)).count() > lines.len();
     let splits = |separator| most(&|line| split(line, separator).len() > 1);
-    // `1,5` and `1.5 ms` are one cell each, unless a header above them has two.
+    // `1,5` and `1.5 ms` are one cell each, unless a header above them has two. With no header, only a unit shows it.
     let lone_numbers = |separator| {
-        let mut titles = lines.iter().take_while(|line| !is_number(tidy(line)));
-        let one_name =
-            |line: &&str| split(line, separator).len() == 1 || separator == SPACES && Unit::in_name(line).1.is_some();
-        most(&|line| is_number(tidy(line)))
-            && titles
-                .by_ref()
-                .last()
-                .map_or(separator == SPACES && most(&|line| !line.ends_with(|c: char| c.is_ascii_digit())), one_name)
+        let one_cell = match lines.iter().take_while(|line| !is_number(tidy(line))).last() {
+            Some(name) => split(name, separator).len() == 1 || separator == SPACES && Unit::in_name(name).1.is_some(),
+            None => separator == SPACES && most(&|line| !unit_of(line).is_empty()),
+        };
+        one_cell && most(&|line| is_number(tidy(line)))
     };
     [b'\t', b';', b'|', b',', SPACES].into_iter().find(|&mark| splits(mark) && !lone_numbers(mark)).unwrap_or(NONE)
 }
 
 pub(super) fn find(text: &str, expected: &[&str]) -> Layout {
     let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty() && !is_decoration(line));
-    let mut comments_left = 10 * LINES_SAMPLED;
-    let mut lines: Vec<(usize, &str)> = lines
-        .filter(|(_, line)| {
-            !line.starts_with('#') || comments_left.checked_sub(1).map(|left| comments_left = left).is_some()
-        })
-        .take(11 * LINES_SAMPLED)
-        .collect();
+    let mut lines: Vec<(usize, &str)> = lines.take(MOST_REMARKS + LINES_SAMPLED).collect();
     lines.truncate(lines.iter().take_while(|(_, line)| line.starts_with('#')).count() + LINES_SAMPLED);
     let announced = lines.first().and_then(|(_, line)| line.strip_prefix("sep=")?.bytes().next().filter(u8::is_ascii));
     let lines = &lines[usize::from(announced.is_some())..];
@@ -94,20 +91,17 @@ pub(super) fn find(text: &str, expected: &[&str]) -> Layout {
         .collect();
 
     let Some(header) = named_header(&lines, expected).or_else(|| likely_header(&lines)) else {
-        let data = || lines.iter().filter(|line| !line.comment);
-        let width = data().map(|line| line.cells.len()).max().unwrap_or(0);
+        let width = lines.iter().filter(|line| !line.comment).map(|line| line.cells.len()).max().unwrap_or(0);
         let names = (1..=width).map(|position| position.to_string()).collect();
-        return Layout {
-            separator,
-            names,
-            units_row: Vec::new(),
-            skipped: data().next().map_or(text.len(), |line| line.number - 1),
-        };
+        let first = lines.iter().find(|line| !line.comment && has_number(line));
+        let skipped = first.map_or(text.len(), |line| line.number - 1);
+        return Layout { separator, names, has_header: false, units_row: Vec::new(), skipped };
     };
     let units = lines.get(header + 1).filter(|line| is_units_row(&line.cells));
     Layout {
         separator,
         names: lines[header].cells.clone(),
+        has_header: true,
         units_row: units.map(|line| line.cells.clone()).unwrap_or_default(),
         skipped: units.unwrap_or(&lines[header]).number,
     }
@@ -117,17 +111,22 @@ fn filled(line: &Line) -> usize {
     line.cells.iter().filter(|cell| !cell.is_empty()).count()
 }
 
+fn has_number(line: &Line) -> bool {
+    line.cells.iter().any(|cell| is_number(cell))
+}
+
 /// The row with the most expected names. A row of details such as `ranks,4` above it holds fewer, or a number.
 fn named_header(lines: &[Line], expected: &[&str]) -> Option<usize> {
     let stem = |name: &str| key(Unit::in_name(name).0);
     let expected: Vec<String> = expected.iter().filter(|name| !is_number(name)).map(|name| stem(name)).collect();
     let merit = |line: &Line| {
         let found = line.cells.iter().filter(|cell| !cell.is_empty() && expected.contains(&stem(cell))).count();
-        (found > 0).then(|| (!line.comment, !line.cells.iter().any(|cell| is_number(cell)), found, filled(line)))
+        (found > 0).then(|| (!line.comment, !has_number(line), found, filled(line)))
     };
     let best = (0..lines.len()).rev().filter_map(|i| Some((merit(&lines[i])?, i))).max_by_key(|entry| entry.0)?.1;
-    // A remark that merely mentions a name is no header.
-    (!lines[best].comment || likely_header(lines) == Some(best)).then_some(best)
+    // A remark, or a row of data, that merely mentions a name is no header.
+    let doubtful = lines[best].comment || has_number(&lines[best]) && lines[..best].iter().any(|line| !line.comment);
+    (!doubtful || likely_header(lines) == Some(best)).then_some(best)
 }
 
 /// The fullest row above the first that has a number wherever most rows do.
@@ -148,12 +147,14 @@ fn likely_header(lines: &[Line]) -> Option<usize> {
     let first_data = rows.iter().copied().find(|&i| is_data(i)).unwrap_or(lines.len());
     // Among equals the first wins, so that a failed first run is never taken for the header; a title in a table of
     // one column is told by the empty line below it.
-    let above = rows.iter().copied().take_while(|&i| i < first_data);
+    let has_fraction = |i: usize| lines[i].cells.iter().any(|cell| cell.contains(['.', ',']) && is_number(cell));
+    let is_title = |i: usize| filled(&lines[i]) == 1 && filled(&lines[later[0]]) > 2;
+    let above = rows.iter().copied().take_while(|&i| i < first_data).filter(|&i| !has_fraction(i) && !is_title(i));
     let merit = |i: usize| {
         let joined = lines.get(i + 1).is_some_and(|next| next.number == lines[i].number + 1);
-        (!lines[i].cells.iter().any(|cell| is_number(cell)), filled(&lines[i]), joined, std::cmp::Reverse(i))
+        (!has_number(&lines[i]), filled(&lines[i]), joined, std::cmp::Reverse(i))
     };
-    let commented = || first_data.checked_sub(1).filter(|&i| lines[i].cells.len() == width);
+    let commented = || first_data.checked_sub(1).filter(|&i| lines[i].comment && lines[i].cells.len() == width);
     above.max_by_key(|&i| merit(i)).or_else(commented)
 }
 

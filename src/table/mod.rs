@@ -70,14 +70,14 @@ impl Table {
     /// As [`Table::read`], for text that is in memory. `source` names it in messages.
     pub(crate) fn parse(text: &str, source: &str, expected: &[&str]) -> Result<Self> {
         let unix = text.contains('\r').then(|| text.replace("\r\n", "\n").replace('\r', "\n"));
-        let text = unix.as_deref().unwrap_or(text);
+        let text = unfenced(unix.as_deref().unwrap_or(text));
         let mut table = Self { source: source.to_owned(), ..Self::default() };
-        let head = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-        let mut head = head.filter(|line| !line.starts_with("```"));
-        match head.next().unwrap_or_default() {
-            line if line == "{" || line.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"')) => {
-                table.read_json(text)
-            }
+        let first = text
+            .lines()
+            .map(str::trim)
+            .find(|line| !line.is_empty() && !line.starts_with('#') && !line.starts_with("//"));
+        match first.unwrap_or_default() {
+            line if opens_json(line) => table.read_json(text),
             line if line.starts_with("PARAMETER ") => extrap::read_text(&mut table, text),
             _ if perf::is_report(text) => perf::read_report(&mut table, text),
             line if perf::is_separated(line) => perf::read_separated(&mut table, text),
@@ -92,7 +92,7 @@ impl Table {
 
     fn read_json(&mut self, text: &str) -> Result<()> {
         let first_line = text.trim_start().lines().next().unwrap_or_default();
-        if first_line.contains("\"value\"") && !first_line.contains("\"measurements\"") {
+        if first_line.starts_with('{') && first_line.contains("\"value\"") && !first_line.contains("\"measurements\"") {
             return extrap::read_lines(self, text);
         }
         let whole: serde_json::Value = serde_json::from_str(text).map_err(|cause| {
@@ -199,6 +199,19 @@ impl Table {
         }
         self.push_row(line, row)
     }
+}
+
+/// Text that was copied with its Markdown code fence. Every line keeps its number.
+fn unfenced(text: &str) -> &str {
+    match text.find('\n').filter(|_| text.starts_with("```")) {
+        Some(end) => text[end..].trim_end().trim_end_matches('`'),
+        None => text,
+    }
+}
+
+fn opens_json(line: &str) -> bool {
+    let opening = ['{', '[', ' '];
+    line.starts_with(opening) && line.trim_start_matches(opening).chars().next().is_none_or(|next| next == '"')
 }
 
 fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {

@@ -50,13 +50,23 @@ impl Report {
     }
 }
 
+/// A no-break space parts thousands between two digits, and words anywhere else.
+fn plain_spaces(text: &str) -> String {
+    let digit = |c: char| c.is_ascii_digit();
+    text.split(['\u{a0}', '\u{202f}']).fold(String::new(), |joined, part| {
+        let within_number = joined.ends_with(digit) && part.starts_with(digit);
+        joined + if within_number { "" } else { " " } + part
+    })
+}
+
 pub(super) fn read_report(table: &mut Table, text: &str) -> Result<()> {
+    let text = plain_spaces(text);
     // perf follows the locale. The elapsed time always has a fraction, so it shows the decimal mark.
     let elapsed = text.lines().filter(|line| line.contains("seconds time elapsed"));
     let comma =
         elapsed.filter_map(|line| line.split_whitespace().next()).any(|time| time.contains(',') && !time.contains('.'));
     let (decimal, thousands) = if comma { (',', '.') } else { ('.', ',') };
-    let number = |word: &str| read_with(&word.replace([thousands, '\u{a0}', '\u{202f}'], ""), decimal, thousands);
+    let number = |word: &str| read_with(&word.replace(thousands, ""), decimal, thousands);
     let mut reports: Vec<Report> = Vec::new();
     let mut repeated = false;
     for (line, row) in (1..).zip(text.lines()) {

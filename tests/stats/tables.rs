@@ -64,7 +64,16 @@ fn doubtful_tables_are_refused_at_their_line() {
 fn a_table_without_a_header_has_numbered_columns() {
     expect(&run_on("send,8,0.5\nrecv,8,1.5\n", "stats summary t.csv --column 3"), json!({"n": 2, "mean": 1.0}));
     expect(&run_on("0.5\n1.5\n4\n", "stats summary t.csv"), json!({"n": 3, "mean": 2.0}));
+    expect(
+        &run_on("A title\nsend,8,n/a,0.5\nrecv,8,1,1.5\nsend,8,2,4\n", "stats summary t.csv --column 4"),
+        json!({"n": 3, "mean": 2.0}),
+    );
     expect(&run_on("8 500\n16 700\n", "stats summary t.csv --column 2"), json!({"n": 2, "mean": 600.0}));
+}
+
+#[test]
+fn a_cell_that_spells_a_column_is_not_taken_for_the_header() {
+    expect(&run_on("p,metric,value\n1,time,4\n2,time,2\n", "stats summary t.csv"), json!({"n": 2, "mean": 3}));
 }
 
 #[test]
@@ -86,12 +95,16 @@ fn rows_that_are_left_out_are_counted() {
     expect(&got, json!({"n": 3, "median": 4}));
     let notes = got["notes"].to_string();
     assert!(notes.contains("t.csv:7") && notes.contains("1 of 4 rows"), "{notes}");
+    expect(
+        &run_on("time_s\n1\n\n2\n\n", SUMMARY),
+        json!({"notes": ["t.csv:3: empty lines among the values were skipped (1)"]}),
+    );
     refused_on(text, "stats summary t.csv --where ranks=3", &["unknown ranks `3`"]);
 }
 
 #[test]
 fn labels_that_look_alike_are_one_group_or_get_a_warning() {
-    let got = run_on("g,time_s\né,1\ne\u{301},2\n-O2,3\n-o2,4\n", "stats compare t.csv --by g");
+    let got = run_on("g,time_s\né,1\ne\u{301},2\n'-O2,3\n-o2,4\n", "stats compare t.csv --by g");
     expect(&got, json!({"groups": ["é", "-O2", "-o2"], "n": [2, 1, 1]}));
     assert!(got["notes"][0].as_str().unwrap().contains("`-O2` and `-o2`"));
 }

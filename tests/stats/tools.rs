@@ -26,6 +26,7 @@ fn perf_stat_is_read_in_any_locale_and_layout() {
     };
     for text in [
         report("1,500.50", "4,096", "1.250"),
+        report("1\u{202f}500,50", "4\u{a0}096\u{a0}", "1,250"),
         report("1.500,50", "4.096", "1,250"),
         "1500.50,msec,task-clock,15,100.00,,\n4096,,cycles,15,100.00,,\n1250000000,ns,duration_time,15,100.00,,\n"
             .into(),

@@ -86,7 +86,7 @@ impl Axis {
     }
 
     fn logarithmic_scale(&self, low: f64, high: f64) -> Scale {
-        let margin = (0.04 * (high / low).ln()).max(0.1);
+        let margin = (0.04 * (high.ln() - low.ln())).max(0.1);
         let ends = [low.ln() - margin, high.ln() + margin];
         let inside = |mark: &f64| (ends[0]..=ends[1]).contains(&mark.ln());
         let powers = |base: f64| (-1100..1100).map(move |power| base.powi(power));

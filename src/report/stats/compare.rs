@@ -75,6 +75,9 @@ impl About<Compared> {
                 format!("{a} is {direction} than {b}, beyond the margin of {margin}.")
             }
             (Verdict::Different, None) => format!("{a} is {direction} than {b}."),
+            (_, None) if two.ks_p < SIGNIFICANCE => {
+                format!("Cannot tell whether {a} or {b} is {}.", self.directions()[0])
+            }
             (_, None) => format!("Cannot tell {a} and {b} apart."),
         });
         if let Some(ratio) = two.median_ratio {

@@ -14,13 +14,12 @@ const MOST_RANKS: usize = 400;
 /// Adds a violin plot, a histogram, the distribution function, a Q-Q plot and the runs in order.
 pub(crate) fn distributions(page: &mut Page, groups: &[Summary], quantity: &str, unit: &Unit) {
     let axis = Axis::new(quantity, unit.symbol());
-    page.figure(
-        "Distribution",
-        &violins(groups, axis.clone().including_zero()),
-        "The pale outline is the density. The box spans the quartiles, with a line at the median; its notch is the \
-         median's 95% interval. Whiskers reach the last runs within 1.5 box lengths of the box, and dots are the runs \
-         beyond. The axis starts at zero, so lengths compare as ratios.",
-    );
+    let caption = "The pale outline is the density. The box spans the quartiles, with a line at the median; its notch \
+                   is the median's 95% interval. Whiskers reach the last runs within 1.5 box lengths of the box, and \
+                   dots are the runs beyond.";
+    // Groups are compared by their ratios, which only an axis from zero shows truly.
+    let across = if groups.len() > 1 { axis.clone().including_zero() } else { axis.clone() };
+    page.figure("Distribution", &violins(groups, across), caption);
     page.figure(
         "Histogram",
         &histogram(groups, axis.clone(), unit),

@@ -40,8 +40,3 @@ pub(crate) fn inert(cell: &str) -> String {
     let like_formula = cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
     if like_formula { format!("'{cell}") } else { cell.to_owned() }
 }
-
-/// The line, counted from 1, that holds a byte of `text`.
-pub(crate) fn line_of(text: &str, offset: usize) -> usize {
-    memchr::memchr_iter(b'\n', &text.as_bytes()[..offset.min(text.len())]).count() + 1
-}

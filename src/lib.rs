@@ -1,13 +1,34 @@
 //! Predicts how a parallel program will run before it runs.
+//!
+//! ```
+//! let platform = prever::Platform::load("fat-tree")?;
+//! let workload = prever::Workload::load("heat")?;
+//! let prediction = prever::simulate(&platform, &workload, &prever::Options::default())?;
+//! println!("{} s", prediction.makespan_s());
+//! # Ok::<(), prever::Error>(())
+//! ```
 
 #[doc(hidden)]
 pub mod cli;
+mod engine;
 mod error;
 mod files;
+mod formats;
 mod measure;
+mod platform;
+mod progress;
 mod report;
+mod runtime;
+mod slab;
 mod stats;
+mod study;
 mod table;
 mod units;
+mod workload;
 
 pub use error::{Error, Result};
+pub use formats::platform::Overrides;
+pub use platform::Platform;
+pub use study::prediction::Prediction;
+pub use study::simulate::{Options, simulate};
+pub use workload::Workload;

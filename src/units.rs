@@ -59,9 +59,7 @@ impl Notation {
         };
         let (number, unit) = split_number(text).ok_or_else(|| refuse("it does not start with a number".into()))?;
         let value = match self.unit_worth(unit) {
-            // Dividing keeps "1.3 us" equal to the literal 1.3e-6 more often than multiplying does.
-            Some(worth) if worth < 1.0 => number / (1.0 / worth).round(),
-            Some(worth) => number * worth,
+            Some(worth) => scale(number, worth),
             None if unit.is_empty() && number == 0.0 => 0.0,
             None if unit.is_empty() => return Err(refuse("it has no unit".into())),
             None if unit.starts_with(',') => return Err(refuse("a comma in a number is ambiguous".into())),
@@ -81,6 +79,12 @@ impl Notation {
     }
 }
 
+/// A power of ten moves the decimal point, so that "0.1 us" and "100 ns" are the very same number.
+pub(crate) fn scale(number: f64, worth: f64) -> f64 {
+    let shifted = format!("{worth:e}").strip_prefix("1e").and_then(|power| format!("{number}e{power}").parse().ok());
+    shifted.unwrap_or(number * worth)
+}
+
 /// A leading decimal number and the trimmed rest, as in `1.25E9 Bps` or `2Ef`.
 pub(crate) fn split_number(text: &str) -> Option<(f64, &str)> {
     let text = text.trim();
@@ -91,8 +95,11 @@ pub(crate) fn split_number(text: &str) -> Option<(f64, &str)> {
 
 /// A number to so many significant digits, without trailing zeros, and with an exponent only at extremes.
 pub(crate) fn significant(value: f64, digits: usize) -> String {
-    let rounded: f64 = format!("{value:.*e}", digits.saturating_sub(1)).parse().unwrap_or(value);
-    if rounded != 0.0 && !(1e-4..1e9).contains(&rounded.abs()) { format!("{rounded:e}") } else { rounded.to_string() }
+    shortest(format!("{value:.*e}", digits.saturating_sub(1)).parse().unwrap_or(value))
+}
+
+fn shortest(value: f64) -> String {
+    if value != 0.0 && !(1e-4..1e9).contains(&value.abs()) { format!("{value:e}") } else { value.to_string() }
 }
 
 /// What a file may hold where a quantity belongs. A bare number is read so as to be refused for its missing unit.
@@ -101,6 +108,11 @@ pub(crate) fn significant(value: f64, digits: usize) -> String {
 enum Written {
     Text(String),
     Number(f64),
+}
+
+pub(crate) trait Quantity: Copy + fmt::Display + FromStr<Err = Error> {
+    /// Text that reads back as the very same value, where `Display` rounds.
+    fn exactly(self) -> String;
 }
 
 macro_rules! quantity {
@@ -117,6 +129,17 @@ macro_rules! quantity {
                 whole: &$whole,
                 prefixes: Prefixes::$prefixes,
             };
+        }
+
+        impl Quantity for $type {
+            fn exactly(self) -> String {
+                let short = self.to_string();
+                if short.parse() == Ok(self) {
+                    short
+                } else {
+                    format!("{} {}", shortest(self.0), Self::NOTATION.stems[0].0)
+                }
+            }
         }
 
         impl FromStr for $type {
@@ -178,6 +201,7 @@ mod tests {
         assert_eq!("32 KiB".parse(), Ok(Bytes(32768.0)));
         assert_eq!("2 EB".parse(), Ok(Bytes(2e18)));
         assert_eq!("1.5e3 µs".parse(), Ok(Seconds(1.5e-3)));
+        assert_eq!("0.1 us".parse(), Ok(Seconds(1e-7)));
         assert_eq!("2 min".parse(), Ok(Seconds(120.0)));
         assert_eq!("2 Tflop/s".parse(), Ok(FlopPerSec(2e12)));
         assert_eq!("1 kWh".parse(), Ok(Joules(3.6e6)));

@@ -1,9 +1,13 @@
 //! The command line: arguments in, one library call, a report out. Only this module prints.
 
 mod data;
+mod inspect;
 mod measure;
 mod output;
+mod overrides;
 mod page;
+mod progress_bar;
+mod simulate;
 mod stats;
 
 use std::process::ExitCode;
@@ -27,6 +31,10 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Predict how long a workload takes on a platform, and why
+    Simulate(simulate::SimulateArgs),
+    /// Show a platform's hosts, links, routes and settings
+    Inspect(inspect::InspectArgs),
     /// Time a command until its median is known well enough
     Measure(measure::Arguments),
     /// Summarise, compare and regress measurements, and design experiments
@@ -36,6 +44,8 @@ enum Command {
 
 fn run(command: Command, common: &Common) -> Result<ExitCode> {
     match command {
+        Command::Simulate(args) => simulate::run(args, common),
+        Command::Inspect(args) => inspect::run(&args, common),
         Command::Measure(arguments) => measure::run(&arguments, common),
         Command::Stats(command) => stats::run(&command, common),
     }

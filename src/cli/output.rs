@@ -27,6 +27,10 @@ impl Common {
         self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
     }
 
+    pub(super) fn is_for_people(&self) -> bool {
+        !self.json && !self.csv
+    }
+
     /// Warnings go to standard error and the result to standard output. A closed pipe is no error.
     pub(super) fn print(&self, report: &impl Report) -> Result<()> {
         let no_table = || Error::new("this result is not a table", "use --json, or leave --csv out").at("--csv");

@@ -3,7 +3,9 @@
 pub(crate) mod grid;
 pub(crate) mod measure;
 pub(crate) mod page;
+mod platform;
 pub(crate) mod plot;
+mod prediction;
 pub(crate) mod stats;
 mod style;
 
@@ -40,4 +42,13 @@ pub(crate) fn write_json(report: &impl Serialize, out: &mut dyn Write) -> io::Re
     }
     serde_json::to_writer(&mut *out, &Versioned { format: JSON_FORMAT, report })?;
     writeln!(out)
+}
+
+/// "1 rank", "2 ranks".
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
 }

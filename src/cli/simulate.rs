@@ -1,0 +1,54 @@
+//! `prever simulate`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::Args;
+
+use super::output::{Common, tell};
+use super::overrides::OverrideArgs;
+use super::progress_bar::showing_progress;
+use crate::error::Result;
+use crate::formats::workload::Loading;
+use crate::platform::Platform;
+use crate::study::simulate::{Options, simulate_with_progress};
+use crate::units::Seconds;
+use crate::workload::Workload;
+use crate::workload::mpi::MOST_RANKS;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  prever simulate heat --platform ethernet
+  prever simulate traces.txt --platform cluster.xml --hostfile hosts --cfg=network/model:CM02")]
+pub(super) struct SimulateArgs {
+    /// A trace, a list of trace files, or a built-in name such as heat
+    workload: PathBuf,
+    /// A TOML or SimGrid XML file, or a built-in name such as fat-tree
+    #[arg(long, value_name = "FILE")]
+    platform: PathBuf,
+    /// The host of each rank: one a line, or NAME:COUNT
+    #[arg(long, value_name = "FILE")]
+    hostfile: Option<PathBuf>,
+    /// How many ranks the program has [default: as many as the trace names]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_RANKS)))]
+    ranks: Option<u32>,
+    #[command(flatten)]
+    overrides: OverrideArgs,
+}
+
+pub(super) fn run(args: SimulateArgs, common: &Common) -> Result<ExitCode> {
+    let started = Instant::now();
+    let prediction = showing_progress(|progress| {
+        let platform = Platform::load_with(&args.platform, &args.overrides.for_platform()?)?;
+        let workload =
+            Workload::load_with(&args.workload, &Loading { ranks: args.ranks, threads: common.threads(), progress })?;
+        simulate_with_progress(&platform, &workload, &Options { hostfile: args.hostfile }, progress)
+    })?;
+    common.print(&prediction)?;
+    // On standard error, so that the result is the same every time.
+    if common.is_for_people() {
+        tell(format_args!("\n(prever itself ran for {})", Seconds(started.elapsed().as_secs_f64())));
+    }
+    Ok(ExitCode::SUCCESS)
+}

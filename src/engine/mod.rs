@@ -1,0 +1,142 @@
+//! The clock, events and resource sharing. Knows nothing of MPI, tasks, platforms or files.
+//!
+//! A client adds resources, starts activities and timers, and calls [`Engine::advance`] to learn which
+//! ended next. Rates follow weighted max-min fairness, solved once for each instant at which anything changed.
+
+mod heap;
+mod solver;
+#[cfg(test)]
+mod tests;
+mod timers;
+
+use solver::Solver;
+use timers::Timers;
+
+/// Dates this close, relative to the clock, differ by rounding alone and are one instant.
+const ROUNDING: f64 = 1e-14;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ResourceId(u32);
+
+/// What a resource's capacity bounds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Bound {
+    /// The sum of its loads.
+    Sum,
+    /// Each load alone; but once one reaches the capacity, no other activity on the resource speeds up further.
+    Largest,
+}
+
+/// An activity that runs at rate `x` takes `coefficient * x` of the resource.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Load {
+    pub(crate) resource: ResourceId,
+    pub(crate) coefficient: f64,
+}
+
+/// An amount of work that drains at a rate set by the resources it loads.
+pub(crate) struct Activity<'a> {
+    /// Seconds before it starts to use anything.
+    pub(crate) delay: f64,
+    pub(crate) work: f64,
+    /// Activities with the same bottleneck get rates in proportion to their weights.
+    pub(crate) weight: f64,
+    /// Its highest rate, which may be infinite.
+    pub(crate) cap: f64,
+    /// At most one for each resource, with positive coefficients.
+    pub(crate) loads: &'a [Load],
+}
+
+/// The client's name for an activity or timer: one of eight kinds, and an index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Token(u32);
+
+impl Token {
+    const INDEX_BITS: u32 = 28;
+
+    #[inline]
+    pub(crate) fn new(kind: u32, index: u32) -> Self {
+        assert!(kind < 8 && index >> Self::INDEX_BITS == 0, "token out of range");
+        Self(kind << Self::INDEX_BITS | index)
+    }
+
+    pub(crate) fn kind(self) -> u32 {
+        self.0 >> Self::INDEX_BITS
+    }
+
+    pub(crate) fn index(self) -> u32 {
+        self.0 & ((1 << Self::INDEX_BITS) - 1)
+    }
+}
+
+/// Marks a timer that ends an activity's delay; any other holds a client's token.
+const ENDS_DELAY: u32 = 1 << 31;
+
+pub(crate) struct Engine {
+    now: f64,
+    resolution: f64,
+    timers: Timers,
+    solver: Solver,
+}
+
+impl Engine {
+    /// Events less than `resolution` seconds after the next one happen together with it.
+    pub(crate) fn new(resolution: f64) -> Self {
+        Self { now: 0.0, resolution, timers: Timers::default(), solver: Solver::default() }
+    }
+
+    #[inline]
+    pub(crate) fn now(&self) -> f64 {
+        self.now
+    }
+
+    pub(crate) fn add_resource(&mut self, capacity: f64, bound: Bound) -> ResourceId {
+        ResourceId(self.solver.add_resource(capacity, bound))
+    }
+
+    /// Reports `token` after `delay` seconds. Timers with equal dates fire in the order they were set.
+    #[inline]
+    pub(crate) fn after(&mut self, delay: f64, token: Token) {
+        self.timers.push(self.now + delay, token.0);
+    }
+
+    /// Reports `token` once the work is done.
+    #[inline]
+    pub(crate) fn start(&mut self, activity: &Activity, token: Token) {
+        if activity.loads.is_empty() || activity.work == 0.0 {
+            return self.after(activity.delay + activity.work / activity.cap, token);
+        }
+        let id = self.solver.prepare(activity, token);
+        if activity.delay > 0.0 {
+            self.timers.push(self.now + activity.delay, ENDS_DELAY | id);
+        } else {
+            self.solver.arrive(id);
+        }
+    }
+
+    /// Moves the clock to the next instant at which something ends, and lists what did.
+    /// Leaves `ended` empty when nothing is left that ends in a finite time.
+    pub(crate) fn advance(&mut self, ended: &mut Vec<Token>) {
+        ended.clear();
+        while ended.is_empty() {
+            self.solver.repair();
+            let next = self.timers.next_date().min(self.solver.next_finish());
+            if !next.is_finite() {
+                return;
+            }
+            assert!(next >= self.now, "time ran backwards");
+            self.now = next;
+            let horizon = next + self.resolution.max(next * ROUNDING);
+            // Exclusive, so that a timer set for exactly one resolution ahead is not fired early.
+            let horizon = horizon.next_down().max(next);
+            self.solver.finish(next, horizon, ended);
+            while let Some(payload) = self.timers.pop_until(horizon) {
+                if payload & ENDS_DELAY == 0 {
+                    ended.push(Token(payload));
+                } else {
+                    self.solver.arrive(payload & !ENDS_DELAY);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! The examples in `platforms/` and `workloads/`, carried in the binary. A file of the same name comes first.
+
+use std::path::Path;
+
+use super::source::Source;
+use crate::error::{Error, Result, nearest};
+
+pub(crate) struct Catalogue {
+    what: &'static str,
+    entries: &'static [(&'static str, &'static str)],
+}
+
+pub(crate) const PLATFORMS: Catalogue = Catalogue {
+    what: "platform",
+    entries: &[
+        ("ethernet", include_str!("../../platforms/ethernet.toml")),
+        ("fat-tree", include_str!("../../platforms/fat-tree.toml")),
+        ("torus", include_str!("../../platforms/torus.toml")),
+        ("dragonfly", include_str!("../../platforms/dragonfly.toml")),
+        ("two-sites", include_str!("../../platforms/two-sites.toml")),
+    ],
+};
+
+pub(crate) const WORKLOADS: Catalogue = Catalogue {
+    what: "workload",
+    entries: &[
+        ("ring", include_str!("../../workloads/ring.trace")),
+        ("heat", include_str!("../../workloads/heat.trace")),
+    ],
+};
+
+impl Catalogue {
+    /// The file at `path`, or else the example of that name.
+    pub(crate) fn find(&self, path: &Path) -> Result<Source> {
+        match self.entries.iter().find(|entry| Path::new(entry.0) == path) {
+            Some(&(name, text)) if !path.is_file() => Ok(Source::BuiltIn { name, text }),
+            None if !path.exists() => {
+                let names: Vec<&str> = self.entries.iter().map(|entry| entry.0).collect();
+                let remedy = match nearest(&path.to_string_lossy(), names.iter().copied()) {
+                    Some(meant) => format!("did you mean the built-in `{meant}`?"),
+                    None => format!("check the path, or use one of: {}", names.join(", ")),
+                };
+                Err(Error::new(format!("there is no such file or built-in {}", self.what), remedy).at(path.display()))
+            }
+            _ => Ok(Source::File(path.to_owned())),
+        }
+    }
+}

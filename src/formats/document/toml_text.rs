@@ -1,0 +1,63 @@
+//! TOML text into a document.
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::{Lines, Node, Origin, Value};
+use crate::error::{Error, Result, excerpt};
+
+impl Node {
+    /// A file of ours. `newest_format` is the highest value of its `format` key that this release reads.
+    pub(crate) fn from_toml(file: &str, text: &str, newest_format: u32) -> Result<Node> {
+        let lines = Lines::new(file, text);
+        let table = DeTable::parse(text).map_err(|fault| {
+            let remedy = "each line is `key = value` or `[section]`, with text and quantities in straight quotes";
+            let problem = format!("this is not valid TOML: {}", fault.message());
+            Error::new(problem, remedy).at(lines.origin(fault.span().map_or(0, |span| span.start)))
+        })?;
+        let whole = Spanned::new(0..0, DeValue::Table(table.into_inner()));
+        let document = convert(&whole, &|offset| lines.origin(offset))?;
+        let remedy = format!("put `format = {newest_format}` on its first line");
+        let format =
+            document.get("format").ok_or_else(|| document.error("the file states no format version", remedy))?;
+        match format.read::<u32>()? {
+            version if (1..=newest_format).contains(&version) => Ok(document),
+            version => Err(format.error(
+                format!("the file has format {version}, but this release reads formats up to {newest_format}"),
+                "use a newer prever",
+            )),
+        }
+    }
+
+    /// A value typed on the command line, where text needs no quotes.
+    pub(super) fn from_argument(text: &str, origin: &Origin) -> Result<Node> {
+        match DeValue::parse(text) {
+            Ok(value) => convert(&value, &|_| origin.clone()),
+            Err(fault) if text.starts_with(['[', '{']) => {
+                let problem = format!("`{}` is not a valid TOML value: {}", excerpt(text), fault.message());
+                Err(Error::new(problem, "inside a list or table, put text and quantities in quotes").at(origin))
+            }
+            Err(_) => Ok(Node::new(text, origin)),
+        }
+    }
+}
+
+fn convert(value: &Spanned<DeValue>, origin_of: &dyn Fn(usize) -> Origin) -> Result<Node> {
+    let origin = origin_of(value.span().start);
+    let too_large = || Error::new("this number is too large", "use a smaller one").at(&origin);
+    let value = match value.get_ref() {
+        DeValue::String(text) => Value::Text(text.to_string()),
+        DeValue::Datetime(date) => Value::Text(date.to_string()),
+        DeValue::Boolean(flag) => Value::Flag(*flag),
+        DeValue::Float(number) => Value::Number(number.as_str().parse().map_err(|_| too_large())?),
+        DeValue::Integer(number) => {
+            Value::Number(i64::from_str_radix(number.as_str(), number.radix()).map_err(|_| too_large())? as f64)
+        }
+        DeValue::Array(items) => Value::List(items.iter().map(|item| convert(item, origin_of)).collect::<Result<_>>()?),
+        DeValue::Table(table) => {
+            let entries = table.iter().map(|(key, value)| Ok((key.get_ref().to_string(), convert(value, origin_of)?)));
+            Value::Table(entries.collect::<Result<_>>()?)
+        }
+    };
+    Ok(Node { value, origin })
+}

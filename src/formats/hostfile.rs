@@ -1,0 +1,29 @@
+//! Hostfiles: one host a line, as `name`, `name:k` or `name slots=k`, where k counts consecutive ranks.
+
+use std::path::Path;
+
+use crate::error::{Error, Result, excerpt};
+use crate::files;
+use crate::platform::placement::Slots;
+use crate::platform::{HostId, Platform};
+
+pub(crate) fn read(path: &Path, platform: &Platform) -> Result<Slots> {
+    let mut slots = Slots::new();
+    for (number, line) in (1..).zip(files::read_text(path)?.lines()) {
+        let line = line.split('#').next().unwrap_or("").trim();
+        if !line.is_empty() {
+            slots.push(slot(line, platform).map_err(|error| error.at_line(path.display(), number))?);
+        }
+    }
+    if slots.iter().all(|slot| slot.1 == 0) {
+        return Err(Error::new("the hostfile has no room for a rank", "list one host a line").at(path.display()));
+    }
+    Ok(slots)
+}
+
+fn slot(line: &str, platform: &Platform) -> Result<(HostId, u32)> {
+    let counted = line.rsplit_once("slots=").or_else(|| line.rsplit_once(':'));
+    let Some((name, count)) = counted else { return Ok((platform.host_named(line)?, 1)) };
+    let not_a_count = |_| Error::new(format!("`{}` is not a number of ranks", excerpt(count)), "write it like node0:4");
+    Ok((platform.host_named(name.trim())?, count.trim().parse().map_err(not_a_count)?))
+}

@@ -1,0 +1,11 @@
+//! Files, ours and others', to and from plain data. A file's format is recognised from its content.
+
+pub(crate) mod built_in;
+pub(crate) mod document;
+pub(crate) mod hostfile;
+mod number_ranges;
+pub(crate) mod platform;
+mod simgrid;
+pub(crate) mod source;
+mod trace;
+pub(crate) mod workload;

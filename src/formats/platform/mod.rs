@@ -1,0 +1,111 @@
+//! Platform files. `docs/platforms.md` lists the keys; SimGrid's XML is translated into the same ones first.
+
+mod clusters;
+mod hosts;
+mod links;
+mod mpi;
+mod network;
+mod zones;
+
+use std::path::Path;
+
+use super::document::{Node, Section, Settings};
+use super::{built_in, simgrid};
+use crate::error::{Error, Result};
+use crate::platform::zones::Zones;
+use crate::platform::{Links, Platform};
+
+const FORMAT: u32 = 1;
+const KEYS: &[&str] =
+    &["format", "description", "cluster", "host", "router", "link", "route", "zone", "network", "mpi"];
+
+/// Changes to a platform as it is loaded.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Overrides {
+    /// `KEY=VALUE` with a dotted key, as for `--set`.
+    pub set: Vec<String>,
+    /// `OPTION:VALUE`, as for SimGrid's `--cfg`. Only a SimGrid platform takes these.
+    pub simgrid_options: Vec<String>,
+}
+
+impl Platform {
+    /// Reads a TOML or SimGrid XML file, or the built-in platform of that name.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::load_with(path, &Overrides::default())
+    }
+
+    /// As [`Platform::load`], with some values changed.
+    pub fn load_with(path: impl AsRef<Path>, overrides: &Overrides) -> Result<Self> {
+        PlatformFile::open(path.as_ref(), overrides)?.build(None)
+    }
+}
+
+/// A platform as it is written, with the overrides applied, and not yet checked.
+pub(crate) struct PlatformFile {
+    source: String,
+    pub(crate) document: Node,
+    warnings: Vec<String>,
+}
+
+impl PlatformFile {
+    pub(crate) fn open(path: &Path, overrides: &Overrides) -> Result<Self> {
+        let (source, text) = (path.display().to_string(), built_in::PLATFORMS.find(path)?.text()?);
+        let mut warnings = Vec::new();
+        let mut document = if text.trim_start().starts_with('<') {
+            simgrid::translate(&source, &text, &overrides.simgrid_options, &mut warnings)?
+        } else if let Some(option) = overrides.simgrid_options.first() {
+            let problem = format!("SimGrid's options apply to its XML files, and {source} is not one");
+            let remedy = format!("use --set; `prever inspect {source}` lists the keys");
+            return Err(Error::new(problem, remedy).at(format_args!("--cfg={option}")));
+        } else {
+            Node::from_toml(&source, &text, FORMAT)?
+        };
+        overrides.set.iter().try_for_each(|assignment| document.apply(assignment))?;
+        Ok(Self { source, document, warnings })
+    }
+
+    /// Notes in `settings` every value that is in force.
+    pub(crate) fn build(&self, settings: Option<&Settings>) -> Result<Platform> {
+        let top = Section::new(&self.document, KEYS, settings)?;
+        let network = top.section("network", network::KEYS)?;
+        let (mpi, overheads) = mpi::read(&top)?;
+        let mut platform = Platform {
+            source: self.source.clone(),
+            description: top.raw("description").map(Node::read).transpose()?,
+            host_kinds: Vec::new(),
+            hosts: Vec::new(),
+            links: Links::default(),
+            zones: Zones::default(),
+            network: network::read(&network)?,
+            mpi,
+            warnings: self.warnings.clone(),
+        };
+        let hosts = top.sections("host", &[hosts::KEYS, &["name", "up", "down"]].concat())?;
+        for host in &hosts {
+            let kind = hosts::add_kind(&mut platform, host, &overheads)?;
+            hosts::add(&mut platform, name_of(host)?, kind).map_err(|error| error.at(host.place("name")))?;
+        }
+        clusters::add_all(&mut platform, &top, &overheads)?;
+        if platform.hosts.is_empty() {
+            return Err(top.node.error("the platform has no host", "describe a cluster, or single hosts"));
+        }
+        let links = links::add_all(&mut platform, &top, &network)?;
+        zones::connect(&mut platform, &top, &hosts, &links)?;
+        Ok(platform)
+    }
+}
+
+/// Names are not settings: they are part of the keys.
+fn name_of(section: &Section) -> Result<String> {
+    section.raw("name").map_or_else(|| section.require("name"), Node::read)
+}
+
+/// Whether a file that starts so is a platform, ours or SimGrid's.
+pub(crate) fn is_platform(head: &str) -> bool {
+    let opens_section = |line: &str| {
+        let key = line.trim_start_matches([' ', '\t', '[', '"']).split([' ', '\t', ']', '.', '=', '"']).next();
+        line.contains(['[', '=']) && matches!(key, Some("cluster" | "host"))
+    };
+    if head.trim_start().starts_with('<') { head.contains("<platform") } else { head.lines().any(opens_section) }
+}

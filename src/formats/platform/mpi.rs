@@ -1,0 +1,116 @@
+//! The `mpi` section. Its defaults describe an ordinary library; SimGrid's habits are choices among its values.
+
+use std::sync::Arc;
+
+use super::network::Step;
+use crate::error::{Error, Result};
+use crate::formats::document::{Section, Setting, Word};
+use crate::platform::collectives::{Choice, Choices, Operation, Selector};
+use crate::platform::mpi::{Matching, MpiModel, Overhead, Overheads, Rendezvous};
+use crate::platform::network::BySize;
+use crate::platform::placement::Placement;
+use crate::units::{Bytes, Seconds};
+
+const KEYS: &[&str] = &[
+    "header",
+    "eager_limit",
+    "buffer_limit",
+    "rendezvous",
+    "matching",
+    "holds_core",
+    "test_delay",
+    "test_backoff",
+    "placement",
+    "collectives",
+    "algorithms",
+];
+const OVERHEAD_KEYS: &[&str] = &["send_overhead", "isend_overhead", "receive_overhead"];
+const DEFAULT_EAGER_LIMIT: Bytes = Bytes(65536.0);
+
+pub(super) fn read(top: &Section) -> Result<(MpiModel, Arc<Overheads>)> {
+    let mpi = top.section("mpi", &[KEYS, OVERHEAD_KEYS].concat())?;
+    let eager_limit = mpi.or("eager_limit", DEFAULT_EAGER_LIMIT)?;
+    let buffer_limit = mpi.or("buffer_limit", eager_limit)?;
+    if buffer_limit < eager_limit {
+        let problem =
+            format!("messages are eager up to {eager_limit} but buffered (detached) only up to {buffer_limit}");
+        return Err(Error::new(problem, "lower the first limit or raise the second").at(mpi.place("eager_limit")));
+    }
+    let model = MpiModel {
+        header: mpi.or("header", Bytes(0.0))?.0 as u64,
+        eager_limit: eager_limit.0.ceil() as u64,
+        buffer_limit: buffer_limit.0.ceil() as u64,
+        rendezvous: mpi.or("rendezvous", Rendezvous::Handshake)?,
+        matching: mpi.or("matching", Matching::InOrder)?,
+        holds_core: mpi.or("holds_core", true)?,
+        test_delay: mpi.or("test_delay", Seconds(0.0))?,
+        test_backoff: mpi.or("test_backoff", false)?,
+        placement: mpi.or("placement", Placement::Fill)?,
+        collectives: collectives(&mpi)?,
+    };
+    let none = || BySize::constant(Overhead::default());
+    let send = mpi.or("send_overhead", none())?;
+    let (isend, receive) = (mpi.or("isend_overhead", send.clone())?, mpi.or("receive_overhead", none())?);
+    Ok((model, Arc::new(Overheads { send, isend, receive })))
+}
+
+pub(super) fn host_overheads(host: &Section, common: &Arc<Overheads>) -> Result<Arc<Overheads>> {
+    if host.raw("mpi").is_none() {
+        return Ok(Arc::clone(common));
+    }
+    let mpi = host.section("mpi", OVERHEAD_KEYS)?;
+    let or_common = |key, common: &BySize<Overhead>| Ok(mpi.get(key)?.unwrap_or_else(|| common.clone()));
+    Ok(Arc::new(Overheads {
+        send: or_common("send_overhead", &common.send)?,
+        isend: or_common("isend_overhead", &common.isend)?,
+        receive: or_common("receive_overhead", &common.receive)?,
+    }))
+}
+
+fn collectives(mpi: &Section) -> Result<Choices> {
+    let selector = mpi.or("collectives", Selector::Textbook)?;
+    let algorithms = mpi.section("algorithms", &Operation::ALL.map(Operation::name))?;
+    let choose = |operation: Operation| {
+        let Some(word) = algorithms.get::<String>(operation.name())? else { return Ok(Choice::By(selector)) };
+        let fixed = operation.algorithms().iter().map(|&algorithm| (algorithm.name(), Choice::Always(algorithm)));
+        let known = fixed.chain(Selector::NAMED.map(|(name, selector)| (name, Choice::By(selector))));
+        known.clone().find(|entry| entry.0 == word).map(|entry| entry.1).ok_or_else(|| {
+            let what = format!("{} algorithm", operation.name());
+            Error::unknown(&what, &word, known.map(|entry| entry.0)).at(algorithms.place(operation.name()))
+        })
+    };
+    Operation::ALL.into_iter().map(choose).collect::<Result<_>>().map(Choices)
+}
+
+impl Step for Overhead {
+    const KEYS: &'static [&'static str] = &["from", "fixed", "per_byte"];
+
+    fn read(step: &Section) -> Result<Self> {
+        Ok(Self { fixed: step.or("fixed", Seconds(0.0))?, per_byte: step.or("per_byte", Seconds(0.0))? })
+    }
+
+    fn show(&self) -> String {
+        format!("{} + {} per byte", self.fixed.show(), self.per_byte.show())
+    }
+}
+
+impl Word for Selector {
+    const WHAT: &'static str = "set of collectives";
+    const WORDS: &'static [(&'static str, Self)] = &Self::NAMED;
+}
+
+impl Word for Rendezvous {
+    const WHAT: &'static str = "kind of rendezvous";
+    const WORDS: &'static [(&'static str, Self)] = &[("handshake", Self::Handshake), ("immediate", Self::Immediate)];
+}
+
+impl Word for Matching {
+    const WHAT: &'static str = "kind of matching";
+    const WORDS: &'static [(&'static str, Self)] = &[("in-order", Self::InOrder), ("by-size", Self::BySize)];
+}
+
+impl Word for Placement {
+    const WHAT: &'static str = "placement";
+    const WORDS: &'static [(&'static str, Self)] =
+        &[("fill", Self::Fill), ("spread", Self::Spread), ("by-name", Self::ByName)];
+}

@@ -1,0 +1,242 @@
+//! The grammar of a line after its rank. `docs/traces.md` lists each action's arguments.
+
+use super::file::{Assumed, ReadFile};
+use super::words::{Words, quoted};
+use crate::error::{Error, Result};
+use crate::platform::collectives::Operation;
+use crate::workload::mpi::{
+    ANY_SOURCE, ANY_TAG, Action, Collective, CommunicatorId, Completion, Envelope, MOST_RANKS, Rank, Sizes, Tag,
+};
+use crate::workload::trace::{ChunkStore, RankWriter};
+
+const TRACE_ANY_SOURCE: i64 = -555;
+/// SimGrid files an open any-source receive under this number, so `wait` and `test` must name it so.
+const OPEN_ANY_SOURCE: i64 = -556;
+const TRACE_ANY_TAG: i64 = -444;
+const MOST_ELEMENTS: f64 = 1e15;
+const MOST_FLOP: f64 = 1e30;
+const MOST_SECONDS: f64 = 1e12;
+
+const ACTIONS: &str = "init finalize compute sleep send isend recv irecv wait test waitall sendRecv barrier bcast reduce \
+    allreduce scan exscan reducescatter gather scatter allgather alltoall gatherv scatterv allgatherv alltoallv \
+    comm_size comm_split comm_dup location";
+
+/// Bytes in an element, by SimGrid's datatype code.
+const WIDTHS: [u8; 60] = [
+    8, 4, 1, 2, 8, 4, 1, 8, 1, 1, 2, 4, 8, 8, 16, 4, 1, 1, 2, 4, 8, 1, 2, 4, 8, 8, 16, 32, 8, 8, 8, 16, 16, 8, 8, 8,
+    16, 16, 4, 4, 8, 16, 8, 16, 16, 4, 2, 4, 8, 16, 32, 1, 8, 16, 32, 0, 0, 1, 8, 8,
+];
+
+pub(super) struct LineReader<'a> {
+    assumed: Assumed,
+    store: &'a ChunkStore,
+    default_width: u64,
+    pub(super) line: u64,
+    pub(super) found: ReadFile,
+}
+
+impl<'a> LineReader<'a> {
+    pub(super) fn new(assumed: Assumed, store: &'a ChunkStore) -> Self {
+        Self { assumed, store, default_width: assumed.default_width.unwrap_or(1), line: 0, found: ReadFile::default() }
+    }
+
+    #[inline]
+    pub(super) fn read(&mut self, rank: Rank, mut words: Words, out: &mut RankWriter) -> Result<()> {
+        let no_action = || Error::new("the action is missing", "complete the line; was the file cut short?");
+        let name = words.next().ok_or_else(no_action)?;
+        let action = match name {
+            b"compute" => Action::Compute { flop: words.number("an amount of flop", 0.0, MOST_FLOP)? },
+            b"isend" => self.send(rank, &mut words, Completion::Later)?,
+            b"irecv" => self.receive(rank, &mut words, Completion::Later)?,
+            b"send" => self.send(rank, &mut words, Completion::Now)?,
+            b"recv" => self.receive(rank, &mut words, Completion::Now)?,
+            b"waitall" => return out.push(&Action::WaitAll, self.line, self.store),
+            b"wait" => Action::Wait(self.request(&mut words)?),
+            b"test" => Action::Test(self.request(&mut words)?),
+            _ => return self.read_rarer(rank, name, words, out),
+        };
+        expect_end(words)?;
+        out.push(&action, self.line, self.store)
+    }
+
+    fn read_rarer(&mut self, rank: Rank, name: &[u8], mut words: Words, out: &mut RankWriter) -> Result<()> {
+        let (line, store) = (self.line, self.store);
+        let mut emit = |action: Action| out.push(&action, line, store);
+        match name {
+            b"finalize" | b"comm_size" | b"comm_split" | b"comm_dup" | b"location" => return Ok(()),
+            b"init" => {
+                let width = if words.next().is_some() { 8 } else { 1 };
+                self.default_width = self.assumed.default_width.unwrap_or(width);
+                self.found.last_init = self.found.last_init.max(Some((rank, width)));
+            }
+            b"sleep" => emit(Action::Sleep { seconds: words.number("a time in seconds", 0.0, MOST_SECONDS)? })?,
+            b"sendRecv" | b"sendrecv" => self.exchange(rank, &mut words)?.into_iter().flatten().try_for_each(emit)?,
+            _ => {
+                let known = Operation::ALL.into_iter().find(|operation| operation.name().as_bytes() == name);
+                let Some(operation) = known.or((name == b"exscan").then_some(Operation::Scan)) else {
+                    return Err(Error::unknown("action", &quoted(name), ACTIONS.split_whitespace()));
+                };
+                return match self.collective(operation, &mut words).and_then(|call| expect_end(words).map(|()| call)) {
+                    Ok((call, flop)) => {
+                        emit(Action::Collective(Box::new(call)))?;
+                        if flop > 0.0 { emit(Action::Compute { flop }) } else { Ok(()) }
+                    }
+                    // Perhaps only the guess at the number of ranks is wrong: the next reading will tell.
+                    Err(_) if self.assumed.ranks.is_none() && self.found.ranks_used.is_some() => {
+                        self.found.ranks_used = Some(0);
+                        Ok(())
+                    }
+                    Err(error) => Err(error),
+                };
+            }
+        }
+        expect_end(words)
+    }
+
+    /// `wildcard` is the number, if any, that stands for any source here.
+    #[inline]
+    fn peer(&mut self, words: &mut Words, what: &str, wildcard: Option<i64>) -> Result<Rank> {
+        let before = words.clone();
+        match words.integer(what, 0, (MOST_RANKS - 1).into()) {
+            Ok(peer) => {
+                if self.found.highest_peer.is_none_or(|highest| peer as Rank > highest.0) {
+                    self.found.highest_peer = Some((peer as Rank, self.line));
+                }
+                Ok(peer as Rank)
+            }
+            Err(_) if wildcard.is_some_and(|code| before.clone().integer(what, code, code).is_ok()) => Ok(ANY_SOURCE),
+            Err(error) => Err(error),
+        }
+    }
+
+    #[inline]
+    fn width(&mut self, words: &mut Words) -> Result<u64> {
+        if words.is_empty() {
+            self.found.widths_used |= self.default_width;
+            return Ok(self.default_width);
+        }
+        Ok(WIDTHS[words.integer("a datatype's code", 0, WIDTHS.len() as i64 - 1)? as usize].into())
+    }
+
+    #[inline]
+    fn send(&mut self, rank: Rank, words: &mut Words, completion: Completion) -> Result<Action> {
+        let envelope = envelope(rank, self.peer(words, "a destination", None)?, tag(words)? as Tag);
+        Ok(Action::Send { envelope, bytes: count(words)? * self.width(words)?, completion })
+    }
+
+    #[inline]
+    fn receive(&mut self, rank: Rank, words: &mut Words, completion: Completion) -> Result<Action> {
+        let envelope = envelope(self.peer(words, "a source", Some(TRACE_ANY_SOURCE))?, rank, tag_or_any(words)?);
+        Ok(Action::Receive { envelope, bytes: count(words)? * self.width(words)?, completion })
+    }
+
+    fn request(&mut self, words: &mut Words) -> Result<Envelope> {
+        let is_misnamed = words.clone().integer("", TRACE_ANY_SOURCE, TRACE_ANY_SOURCE).is_ok();
+        let source =
+            self.peer(words, "a source", Some(if is_misnamed { TRACE_ANY_SOURCE } else { OPEN_ANY_SOURCE }))?;
+        // No request has such a source, so the line waits for nothing, as in SimGrid, and the replay warns of it.
+        let source = if is_misnamed { MOST_RANKS } else { source };
+        Ok(envelope(source, self.peer(words, "a destination", None)?, tag_or_any(words)?))
+    }
+
+    /// An exchange with oneself is free.
+    fn exchange(&mut self, rank: Rank, words: &mut Words) -> Result<Option<[Action; 2]>> {
+        let (sent, to) = (count(words)?, self.peer(words, "a destination", None)?);
+        let (received, from) = (count(words)?, self.peer(words, "a source", Some(TRACE_ANY_SOURCE))?);
+        let (sent, received) = (sent * self.width(words)?, received * self.width(words)?);
+        Ok((to != rank || from != rank).then_some([
+            Action::Send { envelope: envelope(rank, to, 0), bytes: sent, completion: Completion::WithNext },
+            Action::Receive { envelope: envelope(from, rank, 0), bytes: received, completion: Completion::Now },
+        ]))
+    }
+
+    fn count_for_each_rank(&mut self, words: &mut Words) -> Result<Sizes> {
+        let ranks = self.assumed.ranks.unwrap_or(self.assumed.likely_ranks);
+        self.found.ranks_used.get_or_insert(ranks);
+        let what = format!("a count for each of the {ranks} ranks");
+        (0..ranks).map(|_| Ok(words.number(&what, 0.0, MOST_ELEMENTS)? as u64)).collect::<Result<_>>().map(Sizes::Each)
+    }
+
+    /// With the flop that follow it.
+    fn collective(&mut self, operation: Operation, words: &mut Words) -> Result<(Collective, f64)> {
+        use Operation::*;
+        let one = |words: &mut Words| count(words).map(Sizes::Same);
+        let (send, receive) = match operation {
+            Barrier => (Sizes::Same(0), None),
+            Bcast | Reduce | Allreduce | Scan => (one(words)?, None),
+            ReduceScatter => (self.count_for_each_rank(words)?, None),
+            Gather | Scatter | Allgather | Alltoall => (one(words)?, Some(one(words)?)),
+            Gatherv | Allgatherv => (one(words)?, Some(self.count_for_each_rank(words)?)),
+            Scatterv => (self.count_for_each_rank(words)?, Some(one(words)?)),
+            Alltoallv => {
+                let mut after_total = || count(words).and_then(|_| self.count_for_each_rank(words));
+                (after_total()?, Some(after_total()?))
+            }
+        };
+        let reduces = matches!(operation, Reduce | Allreduce | Scan | ReduceScatter);
+        let flop = if reduces { words.number("an amount of flop", 0.0, MOST_FLOP)? } else { 0.0 };
+        let has_root = matches!(operation, Bcast | Reduce | Gather | Gatherv | Scatter | Scatterv) && !words.is_empty();
+        let root = if has_root { self.peer(words, "a root", None)? } else { 0 };
+        if let (Allgatherv, Some(Sizes::Each(counts))) = (operation, &receive) {
+            *words = words.first(datatypes_before_displacements(words.clone().count(), counts.len())?);
+        }
+        let element_bytes = if operation == Barrier { 0 } else { self.width(words)? };
+        let send = in_bytes(send, element_bytes);
+        let receive = match receive {
+            Some(counts) => in_bytes(counts, self.width(words)?),
+            None => send.clone(),
+        };
+        Ok((Collective { operation, communicator: CommunicatorId::WORLD, root, element_bytes, send, receive }, flop))
+    }
+}
+
+/// How many of the words that end an `allgatherv` are datatypes. The displacements after them have no effect.
+fn datatypes_before_displacements(words: usize, ranks: usize) -> Result<usize> {
+    match words {
+        0..=2 => Ok(words),
+        _ if words == ranks || words == ranks + 2 => Ok(words - ranks),
+        _ => Err(Error::new(
+            format!("{words} words follow the counts"),
+            format!("write two datatypes, {ranks} displacements, or both"),
+        )),
+    }
+}
+
+fn in_bytes(counts: Sizes, width: u64) -> Sizes {
+    match counts {
+        Sizes::Same(count) => Sizes::Same(count * width),
+        Sizes::Each(counts) => Sizes::Each(counts.into_iter().map(|count| count * width).collect()),
+    }
+}
+
+#[inline]
+fn envelope(source: Rank, destination: Rank, tag: Tag) -> Envelope {
+    Envelope { communicator: CommunicatorId::WORLD, source, destination, tag }
+}
+
+#[inline]
+fn tag(words: &mut Words) -> Result<i64> {
+    words.integer("a tag", i64::from(ANY_TAG) + 1, Tag::MAX.into())
+}
+
+#[inline]
+fn tag_or_any(words: &mut Words) -> Result<Tag> {
+    tag(words).map(|tag| if tag == TRACE_ANY_TAG { ANY_TAG } else { tag as Tag })
+}
+
+/// A count may be written as a float, and is cut to a whole number.
+#[inline]
+fn count(words: &mut Words) -> Result<u64> {
+    words.number("a count", 0.0, MOST_ELEMENTS).map(|count| count as i64 as u64)
+}
+
+#[inline]
+fn expect_end(mut words: Words) -> Result<()> {
+    match words.next() {
+        None => Ok(()),
+        Some(word) => Err(Error::new(
+            format!("`{}` is one argument too many", quoted(word)),
+            "see docs/traces.md for the arguments",
+        )),
+    }
+}

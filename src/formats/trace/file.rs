@@ -1,0 +1,106 @@
+//! Streams one trace file through a reused buffer into the encoded actions of its ranks.
+
+use std::io::Read;
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::actions::LineReader;
+use super::words::Words;
+use crate::error::{Error, Result};
+use crate::formats::source::Source;
+use crate::progress::Progress;
+use crate::workload::mpi::{MOST_RANKS, Rank};
+use crate::workload::trace::{ChunkStore, RankTrace, RankWriter};
+
+const BUFFER_BYTES: usize = 64 << 10;
+/// An `alltoallv` among a million ranks fits.
+const LONGEST_LINE: usize = 32 << 20;
+
+/// What is known, or guessed, before a file is read.
+#[derive(Clone, Copy)]
+pub(super) struct Assumed {
+    pub(super) ranks: Option<u32>,
+    pub(super) likely_ranks: u32,
+    pub(super) default_width: Option<u64>,
+}
+
+#[derive(Default)]
+pub(super) struct ReadFile {
+    pub(super) ranks: Vec<(Rank, RankTrace)>,
+    /// With its line.
+    pub(super) highest_peer: Option<(Rank, u64)>,
+    /// The highest rank with an `init`, and the width that this sets.
+    pub(super) last_init: Option<(Rank, u64)>,
+    /// The bitwise or of the default widths that lines were read with.
+    pub(super) widths_used: u64,
+    /// The number of ranks that lines were read with, if any depends on it; 0 if one did not fit the guess.
+    pub(super) ranks_used: Option<u32>,
+}
+
+pub(super) struct FileReader<'a> {
+    assumed: Assumed,
+    store: &'a ChunkStore,
+    buffer: Vec<u8>,
+    /// The ranks met in this file, each at the index of its writer.
+    ranks: IndexSet<Rank, FxBuildHasher>,
+    writers: Vec<RankWriter>,
+}
+
+impl<'a> FileReader<'a> {
+    pub(super) fn new(assumed: Assumed, store: &'a ChunkStore) -> Self {
+        Self { assumed, store, buffer: vec![0; BUFFER_BYTES], ranks: IndexSet::default(), writers: Vec::new() }
+    }
+
+    pub(super) fn read(&mut self, source: &Source, file: u32, progress: Option<&Progress>) -> Result<ReadFile> {
+        let mut stream = source.stream(progress)?;
+        let mut reader = LineReader::new(self.assumed, self.store);
+        let mut filled = 0;
+        loop {
+            if filled == LONGEST_LINE {
+                let problem = format!("this line is longer than {} MiB", LONGEST_LINE >> 20);
+                return Err(Error::new(problem, "check that the file is a trace").at_line(source, reader.line + 1));
+            } else if filled == self.buffer.len() {
+                self.buffer.resize(2 * filled, 0);
+            }
+            let count = stream.read(&mut self.buffer[filled..]).map_err(|cause| source.unreadable(&cause))?;
+            if count == 0 && filled == 0 {
+                break;
+            } else if count == 0 {
+                self.buffer[filled] = b'\n';
+            }
+            let fresh = filled..filled + count.max(1);
+            let whole = memchr::memrchr(b'\n', &self.buffer[fresh.clone()]).map_or(0, |end| filled + end + 1);
+            self.read_lines(whole, &mut reader).map_err(|error| error.at_line(source, reader.line))?;
+            self.buffer.copy_within(whole..fresh.end, 0);
+            filled = fresh.end - whole;
+        }
+        let finish = |(rank, writer): (Rank, &mut RankWriter)| Ok((rank, writer.finish(file, self.store)?));
+        Ok(ReadFile {
+            ranks: self.ranks.drain(..).zip(&mut self.writers).map(finish).collect::<Result<_>>()?,
+            ..reader.found
+        })
+    }
+
+    fn read_lines(&mut self, length: usize, reader: &mut LineReader) -> Result<()> {
+        let (mut start, mut current) = (0, (Rank::MAX, 0));
+        for end in memchr::memchr_iter(b'\n', &self.buffer[..length]) {
+            let mut words = Words::new(&self.buffer[std::mem::replace(&mut start, end + 1)..end]);
+            reader.line += 1;
+            if words.is_empty() {
+                continue;
+            }
+            let rank = words.integer("a rank", 0, (MOST_RANKS - 1).into())? as Rank;
+            if rank != current.0 {
+                if let Some(count) = self.assumed.ranks.filter(|&count| rank >= count) {
+                    let problem = format!("rank {rank} is beyond the {count} ranks asked for");
+                    return Err(Error::new(problem, "a trace fixes its own number of ranks: leave --ranks out"));
+                }
+                current = (rank, self.ranks.insert_full(rank).0);
+                self.writers.resize_with(self.writers.len().max(self.ranks.len()), RankWriter::default);
+            }
+            reader.read(rank, words, &mut self.writers[current.1])?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,35 @@
+//! Recognises a workload's format and hands it to the reader for that.
+
+use std::path::Path;
+
+use super::{built_in, platform, trace};
+use crate::error::{Error, Result};
+use crate::progress::Progress;
+use crate::workload::{Program, Workload};
+
+/// How to go about reading.
+pub(crate) struct Loading<'a> {
+    /// How many ranks the program has, if the user said so.
+    pub(crate) ranks: Option<u32>,
+    pub(crate) threads: usize,
+    pub(crate) progress: &'a Progress,
+}
+
+impl Workload {
+    /// Reads a workload file, which may be gzipped, or the built-in workload of that name.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from);
+        Self::load_with(path.as_ref(), &Loading { ranks: None, threads, progress: &Progress::default() })
+    }
+
+    pub(crate) fn load_with(path: &Path, loading: &Loading) -> Result<Self> {
+        let source = built_in::WORKLOADS.find(path)?;
+        let head = source.head()?;
+        if platform::is_platform(&head) {
+            return Err(Error::new("this is a platform, not a workload", "give it after --platform").at(source));
+        }
+        let mut warnings = Vec::new();
+        let program = Program::Trace(trace::read(&source, &head, loading, &mut warnings)?);
+        Ok(Self { source: source.to_string(), program, warnings })
+    }
+}

@@ -1,0 +1,185 @@
+//! What a machine is: hosts, links, routes, and how its network and MPI library behave. Plain data, no file syntax.
+
+pub(crate) mod cluster;
+pub(crate) mod collectives;
+pub(crate) mod mpi;
+pub(crate) mod network;
+mod paths;
+pub(crate) mod placement;
+pub(crate) mod topology;
+pub(crate) mod zones;
+
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+use crate::slab::index;
+use crate::units::{BytesPerSec, FlopPerSec, Seconds, Watts};
+use cluster::Cluster;
+use mpi::{MpiModel, Overheads};
+use network::NetworkModel;
+use zones::{Role, VertexId, Zones};
+
+pub(crate) const MOST_HOSTS: u32 = 1 << 22;
+const MOST_LINKS: u64 = 1 << 27;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct HostId(pub(crate) u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct LinkId(pub(crate) u32);
+
+/// What identical hosts have in common.
+#[derive(Clone, Debug)]
+pub(crate) struct HostKind {
+    pub(crate) cores: u32,
+    /// Of one core.
+    pub(crate) flop_rate: FlopPerSec,
+    /// Of the whole host.
+    pub(crate) memory_bandwidth: Option<BytesPerSec>,
+    pub(crate) power: Option<Power>,
+    pub(crate) price_per_hour: Option<f64>,
+    pub(crate) overheads: Arc<Overheads>,
+}
+
+/// A host draws `idle` with no busy core, and otherwise from `base` to `full` in proportion to the busy ones.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Power {
+    pub(crate) idle: Watts,
+    pub(crate) base: Watts,
+    pub(crate) full: Watts,
+}
+
+impl Power {
+    pub(crate) fn at(&self, busy: u32, cores: u32) -> Watts {
+        let load = f64::from(busy.min(cores)) / f64::from(cores);
+        if busy == 0 { self.idle } else { Watts(self.base.0 + (self.full.0 - self.base.0) * load) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Link {
+    pub(crate) bandwidth: BytesPerSec,
+    pub(crate) latency: Seconds,
+    pub(crate) sharing: Sharing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sharing {
+    /// The flows on the link split its bandwidth.
+    Shared,
+    /// Each flow may have all of it.
+    PerFlow,
+    /// As `PerFlow`, but a flow that has all of it holds the others at its own level, as on SimGrid's FATPIPE.
+    FatPipe,
+}
+
+/// Consecutive link ids. A cluster's links are computed, not stored.
+enum LinkBlock {
+    One { name: String, link: Link },
+    Cluster(Arc<Cluster>),
+}
+
+#[derive(Default)]
+pub(crate) struct Links {
+    blocks: Vec<(LinkId, LinkBlock)>,
+    count: u32,
+}
+
+impl Links {
+    pub(crate) fn count(&self) -> u32 {
+        self.count
+    }
+
+    fn reserve(&mut self, more: u64) -> Result<LinkId> {
+        let total = more.saturating_add(self.count.into());
+        if total > MOST_LINKS {
+            return Err(Error::new(format!("the platform has over {MOST_LINKS} links"), "describe a smaller network"));
+        }
+        Ok(LinkId(std::mem::replace(&mut self.count, total as u32)))
+    }
+
+    pub(crate) fn add(&mut self, name: String, link: Link) -> Result<LinkId> {
+        let id = self.reserve(1)?;
+        self.blocks.push((id, LinkBlock::One { name, link }));
+        Ok(id)
+    }
+
+    /// Gives the cluster its link ids.
+    pub(crate) fn add_cluster(&mut self, mut cluster: Cluster) -> Result<Arc<Cluster>> {
+        cluster.first_link = self.reserve(cluster.link_count())?;
+        let cluster = Arc::new(cluster);
+        self.blocks.push((cluster.first_link, LinkBlock::Cluster(Arc::clone(&cluster))));
+        Ok(cluster)
+    }
+
+    fn block(&self, id: LinkId) -> &(LinkId, LinkBlock) {
+        &self.blocks[self.blocks.partition_point(|block| block.0 <= id) - 1]
+    }
+
+    /// The first link of the same cluster, or the link itself if it was declared alone.
+    pub(crate) fn first_alongside(&self, id: LinkId) -> LinkId {
+        self.block(id).0
+    }
+
+    pub(crate) fn get(&self, id: LinkId) -> Link {
+        match &self.block(id).1 {
+            LinkBlock::One { link, .. } => *link,
+            LinkBlock::Cluster(cluster) => cluster.link(id),
+        }
+    }
+}
+
+/// A machine: its hosts, its network and its MPI library.
+pub struct Platform {
+    /// The file or built-in name that it came from.
+    pub(crate) source: String,
+    pub(crate) description: Option<String>,
+    pub(crate) host_kinds: Vec<HostKind>,
+    /// Each host's vertex, and its index in `host_kinds`.
+    pub(crate) hosts: Vec<(VertexId, u32)>,
+    pub(crate) links: Links,
+    pub(crate) zones: Zones,
+    pub(crate) network: NetworkModel,
+    pub(crate) mpi: MpiModel,
+    /// What its file holds that has no effect.
+    pub(crate) warnings: Vec<String>,
+}
+
+impl Platform {
+    pub(crate) fn host_ids(&self) -> impl Iterator<Item = HostId> + use<> {
+        (0..index(self.hosts.len())).map(HostId)
+    }
+
+    #[inline]
+    pub(crate) fn host(&self, id: HostId) -> &HostKind {
+        &self.host_kinds[self.hosts[id.0 as usize].1 as usize]
+    }
+
+    pub(crate) fn host_name(&self, id: HostId) -> &str {
+        self.zones.name(self.hosts[id.0 as usize].0)
+    }
+
+    pub(crate) fn host_named(&self, name: &str) -> Result<HostId> {
+        match self.zones.find(name).map(|vertex| self.zones.role(vertex)) {
+            Some(Role::Host(id)) => Ok(id),
+            _ => Err(Error::unknown("host", name, self.host_ids().take(10_000).map(|id| self.host_name(id)))),
+        }
+    }
+
+    pub(crate) fn link_name(&self, id: LinkId) -> String {
+        match &self.links.block(id).1 {
+            LinkBlock::One { name, .. } => name.clone(),
+            LinkBlock::Cluster(cluster) => cluster.link_name(id, |host| self.host_name(host)),
+        }
+    }
+
+    /// Appends the links from one host to another, in order.
+    #[inline]
+    pub(crate) fn route(&self, from: HostId, to: HostId, links: &mut Vec<LinkId>) -> Result<()> {
+        self.zones.route(self.hosts[from.0 as usize].0, self.hosts[to.0 as usize].0, links).map_err(|gap| {
+            let (from, to) = (self.host_name(from), self.host_name(to));
+            let remedy = format!("declare one from `{}` to `{}`", self.zones.name(gap.from), self.zones.name(gap.to));
+            Error::new(format!("there is no route from `{from}` to `{to}`"), remedy).at(&self.source)
+        })
+    }
+}

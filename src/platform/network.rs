@@ -1,0 +1,64 @@
+//! How a message turns into a delay and a flow. With the defaults, a lone message of n bytes takes α + n/β.
+
+use crate::units::{Bytes, BytesPerSec, Seconds};
+
+/// A value that depends on a message's size, in steps.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct BySize<T> {
+    /// Each value with the least size that it applies to, in rising order. The first starts at 0.
+    steps: Vec<(u64, T)>,
+}
+
+impl<T> BySize<T> {
+    pub(crate) fn constant(value: T) -> Self {
+        Self { steps: vec![(0, value)] }
+    }
+
+    /// `None` unless the sizes start at 0 and rise.
+    pub(crate) fn new(steps: Vec<(u64, T)>) -> Option<Self> {
+        (steps.first()?.0 == 0 && steps.is_sorted_by(|a, b| a.0 < b.0)).then_some(Self { steps })
+    }
+
+    #[inline]
+    pub(crate) fn at(&self, bytes: u64) -> &T {
+        &self.steps[self.steps[1..].iter().filter(|step| step.0 <= bytes).count()].1
+    }
+
+    pub(crate) fn steps(&self) -> &[(u64, T)] {
+        &self.steps
+    }
+}
+
+/// The cost of a lone message, end to end, beyond the latencies of the links that it crosses.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct AlphaBeta {
+    pub(crate) alpha: Seconds,
+    /// The most that one message gets.
+    pub(crate) beta: BytesPerSec,
+}
+
+pub(crate) struct NetworkModel {
+    /// Within a host. Without it, such a message takes the host's route to itself.
+    pub(crate) inside: Option<BySize<AlphaBeta>>,
+    pub(crate) between: Option<BySize<AlphaBeta>>,
+    /// Multiplies the sum L of the latencies on the route.
+    pub(crate) latency_factor: BySize<f64>,
+    /// Bytes drain at this multiple of the flow's share.
+    pub(crate) bandwidth_factor: BySize<f64>,
+    /// With S here, a flow weighs 1 / (L + Σ S / bandwidth), as TCP favours short routes. Without, flows are equal.
+    pub(crate) round_trip_bias: Option<Bytes>,
+    /// A flow gets at most window / 2L.
+    pub(crate) window: Option<Bytes>,
+    /// The fraction of a flow's rate that also loads the route back.
+    pub(crate) return_load: f64,
+    /// Events this close are simultaneous, and no sleep is shorter.
+    pub(crate) time_resolution: Seconds,
+}
+
+impl NetworkModel {
+    /// The time before a message's first byte flows, on a route whose links add up to `latency`.
+    #[inline]
+    pub(crate) fn delay(&self, latency: f64, bytes: u64) -> f64 {
+        self.latency_factor.at(bytes) * latency + self.between.as_ref().map_or(0.0, |between| between.at(bytes).alpha.0)
+    }
+}

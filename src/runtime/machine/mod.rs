@@ -1,0 +1,77 @@
+//! A platform at work: starts computations and transfers on the engine, and keeps account of links and energy.
+//!
+//! Resources are made when first used, so a run costs memory only for the part of the platform that it touches.
+
+mod energy;
+mod network;
+
+use crate::engine::{Activity, Bound, Engine, Load, ResourceId, Token};
+use crate::error::Result;
+use crate::platform::{HostId, Platform};
+use energy::Meter;
+pub(crate) use network::LinkTraffic;
+use network::Network;
+
+pub(crate) struct Machine<'a> {
+    pub(crate) platform: &'a Platform,
+    pub(crate) engine: Engine,
+    network: Network,
+    processors: Vec<Option<ResourceId>>,
+    meter: Option<Meter>,
+}
+
+/// What a run took of the machine.
+pub(crate) struct Usage {
+    pub(crate) messages: u64,
+    pub(crate) bytes: f64,
+    /// The shared links that carried anything.
+    pub(crate) links: Vec<LinkTraffic>,
+    /// For every host, used or not, if the platform gives any host's power.
+    pub(crate) host_joules: Option<Vec<f64>>,
+}
+
+impl<'a> Machine<'a> {
+    pub(crate) fn new(platform: &'a Platform) -> Self {
+        let engine = Engine::new(platform.network.time_resolution.0);
+        Self { platform, engine, network: Network::new(platform), processors: Vec::new(), meter: Meter::new(platform) }
+    }
+
+    /// Computes on one core, slowing down while the host has more such computations than cores.
+    /// A caller that never starts more than that can use a timer instead.
+    pub(crate) fn compute_shared(&mut self, host: HostId, flop: f64, token: Token) {
+        let kind = self.platform.host(host);
+        self.processors.resize(self.platform.hosts.len(), None);
+        let capacity = kind.flop_rate.0 * f64::from(kind.cores);
+        let processor = &mut self.processors[host.0 as usize];
+        let resource = *processor.get_or_insert_with(|| self.engine.add_resource(capacity, Bound::Sum));
+        let loads = &[Load { resource, coefficient: 1.0 }];
+        self.engine.start(&Activity { delay: 0.0, work: flop, weight: 1.0, cap: kind.flop_rate.0, loads }, token);
+    }
+
+    /// Starts a transfer `delay` seconds from now, and reports `token` when its last byte has arrived.
+    #[inline]
+    pub(crate) fn transfer(&mut self, from: HostId, to: HostId, bytes: u64, delay: f64, token: Token) -> Result<()> {
+        let mut flow = self.network.flow(self.platform, &mut self.engine, from, to, bytes)?;
+        flow.delay += delay;
+        self.engine.start(&flow, token);
+        Ok(())
+    }
+
+    /// How long a message of so many bytes takes before its first byte flows.
+    pub(crate) fn latency(&mut self, from: HostId, to: HostId, bytes: u64) -> Result<f64> {
+        self.network.latency(self.platform, &mut self.engine, from, to, bytes)
+    }
+
+    /// Tells the energy meter that so many more, or fewer, of a host's cores are wanted from now on.
+    #[inline]
+    pub(crate) fn change_busy_cores(&mut self, host: HostId, change: i32) {
+        if let Some(meter) = &mut self.meter {
+            meter.change(self.platform, host, change, self.engine.now());
+        }
+    }
+
+    pub(crate) fn finish(self) -> Usage {
+        let host_joules = self.meter.map(|meter| meter.read(self.platform, self.engine.now()));
+        Usage { messages: self.network.messages, bytes: self.network.bytes, links: self.network.traffic(), host_joules }
+    }
+}

@@ -1,0 +1,4 @@
+//! Programs running on the engine. `machine` turns a platform into the engine's resources for all of them.
+
+pub(crate) mod machine;
+pub(crate) mod mpi;

@@ -1,0 +1,96 @@
+//! Patterns in which every rank hears from every other: barriers, allgather and alltoall.
+
+use super::script::Script;
+use crate::workload::mpi::{Collective, Sizes};
+
+const BATCH: u32 = 4;
+
+pub(super) fn dissemination(script: &mut Script) {
+    for distance in script.distances() {
+        script.exchange((script.ahead(distance), 0), (script.behind(distance), 0));
+    }
+}
+
+/// The ranks beyond the largest power of two check in with a partner below it.
+pub(super) fn doubling_barrier(script: &mut Script) {
+    let (me, core) = (script.me, 1 << script.size.ilog2());
+    if me >= core {
+        return script.swap(me - core, 0);
+    }
+    let guest = Some(me + core).filter(|&guest| guest < script.size);
+    guest.into_iter().for_each(|guest| script.receive(guest, 0));
+    script.distances().filter(|&distance| distance < core).for_each(|distance| script.swap(me ^ distance, 0));
+    guest.into_iter().for_each(|guest| script.send(guest, 0));
+}
+
+pub(super) fn pairwise(script: &mut Script, call: &Collective) {
+    if let Some(round) = script.round_of(script.size - 1) {
+        let (to, from) = (script.ahead(round), script.behind(round));
+        script.exchange((to, call.send.of(to)), (from, call.receive.of(from)));
+    }
+}
+
+pub(super) fn pairwise_xor(script: &mut Script, call: &Collective) {
+    if let Some(peer) = script.round_of(script.size - 1).map(|round| script.me ^ round) {
+        script.exchange((peer, call.send.of(peer)), (peer, call.receive.of(peer)));
+    }
+}
+
+/// The first batch holds a real message to oneself.
+pub(super) fn batched(script: &mut Script, call: &Collective) {
+    let (sent, received) = (call.send.of(0), call.receive.of(0));
+    if let Some(round) = script.round_of(script.size.div_ceil(BATCH)).filter(|_| sent > 0) {
+        let distances = (round - 1) * BATCH..script.size.min(round * BATCH);
+        distances.clone().for_each(|distance| script.post_receive(script.ahead(distance), received));
+        distances.for_each(|distance| script.post_send(script.behind(distance), sent));
+        script.wait();
+    }
+}
+
+pub(super) fn linear_allgather(script: &mut Script, call: &Collective) {
+    for peer in script.others() {
+        script.post_send(peer, call.send.of(peer));
+        script.post_receive(peer, call.receive.of(peer));
+    }
+    script.wait();
+}
+
+pub(super) fn ring_allgather(script: &mut Script, blocks: &Sizes) {
+    if let Some(round) = script.round_of(script.size - 1) {
+        let (passed_on, arriving) = (blocks.of(script.behind(round - 1)), blocks.of(script.behind(round)));
+        script.exchange((script.ahead(1), passed_on), (script.behind(1), arriving));
+    }
+}
+
+pub(super) fn bruck_allgather(script: &mut Script, block: u64) {
+    for distance in script.distances() {
+        let bytes = block.saturating_mul(distance.min(script.size - distance).into());
+        script.exchange((script.behind(distance), bytes), (script.ahead(distance), bytes));
+    }
+}
+
+pub(super) fn doubling_allgather(script: &mut Script, block: u64) {
+    script.distances().for_each(|distance| script.swap(script.me ^ distance, block.saturating_mul(distance.into())));
+}
+
+pub(super) fn linear_alltoall(script: &mut Script, call: &Collective) {
+    (1..script.size).for_each(|distance| script.post_receive(script.ahead(distance), call.receive.of(0)));
+    (1..script.size).for_each(|distance| script.post_send(script.behind(distance), call.send.of(0)));
+    script.wait();
+}
+
+pub(super) fn linear_alltoallv(script: &mut Script, call: &Collective) {
+    script.others().for_each(|peer| script.post_receive(peer, call.receive.of(peer)));
+    script.others().for_each(|peer| script.post_send(peer, call.send.of(peer)));
+    script.wait();
+}
+
+/// Each step forwards the blocks whose number has that step's bit.
+pub(super) fn bruck_alltoall(script: &mut Script, block: u64) {
+    for distance in script.distances() {
+        let period = 2 * distance;
+        let blocks = script.size / period * distance + (script.size % period).saturating_sub(distance);
+        let bytes = block.saturating_mul(blocks.into());
+        script.exchange((script.ahead(distance), bytes), (script.behind(distance), bytes));
+    }
+}

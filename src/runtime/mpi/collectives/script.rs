@@ -1,0 +1,85 @@
+//! The words in which algorithms are written. Peers are places in the communicator.
+
+use std::collections::VecDeque;
+
+use crate::workload::mpi::Completion;
+
+pub(super) enum Line {
+    Send(u32, u64, Completion),
+    Receive(u32, u64, Completion),
+    Collect,
+}
+
+pub(super) struct Script {
+    pub(super) me: u32,
+    pub(super) size: u32,
+    pub(super) lines: VecDeque<Line>,
+    /// Counts from 1.
+    round: u32,
+    rounds: u32,
+}
+
+impl Script {
+    pub(super) fn new(me: u32, size: u32) -> Self {
+        Self { me, size, lines: VecDeque::new(), round: 0, rounds: 1 }
+    }
+
+    pub(super) fn begin_round(&mut self) -> bool {
+        self.round = self.round.saturating_add(1);
+        self.round <= self.rounds
+    }
+
+    /// The current round of an algorithm that has so many, and is to be called for each.
+    pub(super) fn round_of(&mut self, rounds: u32) -> Option<u32> {
+        self.rounds = rounds;
+        Some(self.round).filter(|&round| round <= rounds)
+    }
+
+    pub(super) fn ahead(&self, places: u32) -> u32 {
+        (self.me + places) % self.size
+    }
+
+    pub(super) fn behind(&self, places: u32) -> u32 {
+        (self.me + self.size - places) % self.size
+    }
+
+    /// 1, 2, 4 and so on, below the size.
+    pub(super) fn distances(&self) -> impl DoubleEndedIterator<Item = u32> + use<> {
+        (0..self.size.next_power_of_two().ilog2()).map(|bit| 1 << bit)
+    }
+
+    pub(super) fn others(&self) -> impl Iterator<Item = u32> + use<> {
+        (0..self.me).chain(self.me + 1..self.size)
+    }
+
+    pub(super) fn send(&mut self, to: u32, bytes: u64) {
+        self.lines.push_back(Line::Send(to, bytes, Completion::Now));
+    }
+
+    pub(super) fn receive(&mut self, from: u32, bytes: u64) {
+        self.lines.push_back(Line::Receive(from, bytes, Completion::Now));
+    }
+
+    pub(super) fn post_send(&mut self, to: u32, bytes: u64) {
+        self.lines.push_back(Line::Send(to, bytes, Completion::WithNext));
+    }
+
+    pub(super) fn post_receive(&mut self, from: u32, bytes: u64) {
+        self.lines.push_back(Line::Receive(from, bytes, Completion::WithNext));
+    }
+
+    /// For all that was posted.
+    pub(super) fn wait(&mut self) {
+        self.lines.push_back(Line::Collect);
+    }
+
+    /// Each side is a peer and its bytes.
+    pub(super) fn exchange(&mut self, (to, sent): (u32, u64), (from, received): (u32, u64)) {
+        self.post_send(to, sent);
+        self.receive(from, received);
+    }
+
+    pub(super) fn swap(&mut self, peer: u32, bytes: u64) {
+        self.exchange((peer, bytes), (peer, bytes));
+    }
+}

@@ -1,0 +1,128 @@
+//! One rank's unmatched messages and receives. Each newcomer takes the oldest of the other side that fits.
+//!
+//! Under matching by size, small receives and eager messages form classes of their own. Otherwise nothing is small.
+
+use super::keyed_queue::{Key, KeyedQueue};
+use crate::platform::collectives::Operation;
+use crate::workload::mpi::{ANY_SOURCE, ANY_TAG, Envelope, Rank, Tag};
+
+/// What a message must have, or has, to be matched at its destination.
+#[derive(Clone, Copy)]
+pub(super) struct Label {
+    /// Keeps communicators apart, and collectives from the program's own messages.
+    context: u32,
+    pub(super) source: Rank,
+    pub(super) tag: Tag,
+}
+
+impl Label {
+    #[inline]
+    pub(super) fn new(envelope: &Envelope, is_collective: bool) -> Self {
+        Self {
+            context: envelope.communicator.0 << 1 | u32::from(is_collective),
+            source: envelope.source,
+            tag: envelope.tag,
+        }
+    }
+
+    /// A collective's messages have its operation as their tag.
+    pub(super) fn collective(self) -> Option<Operation> {
+        (self.context & 1 == 1).then(|| Operation::ALL[self.tag as usize])
+    }
+
+    #[inline]
+    fn key(self, is_small: bool) -> Key {
+        [self.context, self.source, self.tag as u32, is_small.into()]
+    }
+
+    #[inline]
+    fn has_wildcard(self) -> bool {
+        self.source == ANY_SOURCE || self.tag == ANY_TAG
+    }
+
+    fn accepts(self, [context, source, tag, _]: Key) -> bool {
+        context == self.context
+            && (self.source == source || self.source == ANY_SOURCE)
+            && (self.tag == tag as Tag || (self.tag == ANY_TAG && tag as Tag >= 0))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Mailbox {
+    messages: KeyedQueue,
+    receives: KeyedQueue,
+    /// How many waiting receives have a wildcard, and how many are small.
+    wildcards: u32,
+    small_receives: u32,
+}
+
+impl Mailbox {
+    /// The receive that takes this message; if there is none, the message waits.
+    #[inline]
+    pub(super) fn deliver(&mut self, label: Label, message: u32, is_small: bool) -> Option<u32> {
+        let receive = match self.wildcards + self.small_receives {
+            0 => self.receives.take(&label.key(false)),
+            _ => self.search_receives(label, is_small),
+        };
+        if receive.is_none() {
+            self.messages.push(label.key(false), message);
+        }
+        receive
+    }
+
+    fn search_receives(&mut self, label: Label, is_small: bool) -> Option<u32> {
+        self.messages.prepare();
+        self.receives.prepare();
+        if self.messages.peek(&label.key(false)).is_some() {
+            return None; // a message never overtakes an earlier one
+        }
+        let any_tag = if label.tag >= 0 { ANY_TAG } else { label.tag };
+        let fitting =
+            [(label.source, label.tag), (ANY_SOURCE, label.tag), (label.source, any_tag), (ANY_SOURCE, any_tag)];
+        let oldest = |among_small: bool| {
+            let labels = fitting.into_iter().map(|(source, tag)| Label { source, tag, ..label });
+            let waiting = labels.filter_map(|wanted| Some((self.receives.peek(&wanted.key(among_small))?, wanted)));
+            waiting.min_by_key(|found| found.0).map(|found| (found.1, among_small))
+        };
+        let (wanted, among_small) = oldest(false).or_else(|| is_small.then(|| oldest(true))?)?;
+        self.wildcards -= u32::from(wanted.has_wildcard());
+        self.small_receives -= u32::from(among_small);
+        self.receives.take(&wanted.key(among_small))
+    }
+
+    /// The message that this receive takes; if there is none, the receive waits. A wildcard takes a message
+    /// that `is_preferred` before any other.
+    #[inline]
+    pub(super) fn expect(
+        &mut self,
+        label: Label,
+        receive: u32,
+        is_small: bool,
+        is_preferred: impl Fn(u32) -> bool,
+    ) -> Option<u32> {
+        let key = if label.has_wildcard() { self.search_messages(label, is_preferred) } else { Some(label.key(false)) };
+        let message = key.and_then(|key| self.messages.take(&key));
+        if message.is_none() {
+            self.receives.push(label.key(is_small), receive);
+            self.wildcards += u32::from(label.has_wildcard());
+            self.small_receives += u32::from(is_small);
+        }
+        message
+    }
+
+    fn search_messages(&mut self, label: Label, is_preferred: impl Fn(u32) -> bool) -> Option<Key> {
+        self.messages.prepare();
+        let fitting = || self.messages.iter().filter(|entry| label.accepts(entry.0));
+        let is_next = |key, message| self.messages.peek(&key).is_some_and(|first| first.1 == message);
+        let preferred = fitting().find(|&(key, message)| is_preferred(message) && is_next(key, message));
+        preferred.or_else(|| fitting().next()).map(|entry| entry.0)
+    }
+
+    pub(super) fn unmatched_messages(&self) -> impl Iterator<Item = u32> {
+        self.messages.iter().map(|entry| entry.1)
+    }
+
+    pub(super) fn unmatched_receives(&self) -> impl Iterator<Item = u32> {
+        self.receives.iter().map(|entry| entry.1)
+    }
+}

@@ -1,0 +1,103 @@
+//! Replays the actions of MPI ranks on a machine. Each rank is a small state machine, with no thread or stack.
+//!
+//! `ranks` steps them, `protocol` moves their messages, `mailbox` matches those, `collectives` expands a collective
+//! into messages, and `diagnosis` says what went wrong in a program that cannot finish.
+
+mod collectives;
+mod diagnosis;
+mod keyed_queue;
+mod mailbox;
+mod protocol;
+mod ranks;
+
+use super::machine::{Machine, Usage};
+use crate::engine::Token;
+use crate::error::Result;
+use crate::platform::mpi::MpiModel;
+use crate::platform::{HostId, Platform};
+use crate::progress::Progress;
+use crate::slab::{Slab, index};
+use crate::workload::mpi::{Actions, Rank};
+use protocol::{Message, Request};
+use ranks::RankState;
+pub(crate) use ranks::Times;
+
+/// The kinds of token: a rank's own computation or sleep has ended, or a message has arrived.
+const RANK_WAKES: u32 = 0;
+const MESSAGE_ARRIVES: u32 = 1;
+const ACTIONS_PER_REPORT: u64 = 1 << 14;
+
+pub(crate) struct Replayed {
+    pub(crate) ranks: Vec<Times>,
+    pub(crate) usage: Usage,
+    pub(crate) warnings: Vec<String>,
+}
+
+struct Replay<'a> {
+    machine: Machine<'a>,
+    model: &'a MpiModel,
+    actions: &'a mut dyn Actions,
+    progress: &'a Progress,
+    actions_done: u64,
+    ranks: Vec<RankState<'a>>,
+    /// Ranks that can go on at this instant.
+    ready: Vec<Rank>,
+    messages: Slab<Message>,
+    requests: Slab<Request>,
+    /// One more than the tests that have failed in a row, on any rank.
+    test_streak: u32,
+    /// How many waits and tests named no open request, and the first of them.
+    idle_waits: (u64, Option<(Rank, u64)>),
+}
+
+/// `hosts` has the host of each rank.
+pub(crate) fn replay(
+    platform: &Platform,
+    actions: &mut dyn Actions,
+    hosts: &[HostId],
+    progress: &Progress,
+) -> Result<Replayed> {
+    let mut residents = vec![0; platform.hosts.len()];
+    hosts.iter().for_each(|host| residents[host.0 as usize] += 1);
+    progress.begin("replaying", actions.count());
+    let mut replay = Replay {
+        machine: Machine::new(platform),
+        model: &platform.mpi,
+        actions,
+        progress,
+        actions_done: 0,
+        ranks: hosts.iter().map(|&host| RankState::new(platform, host, residents[host.0 as usize])).collect(),
+        ready: (0..index(hosts.len())).collect(),
+        messages: Slab::default(),
+        requests: Slab::default(),
+        test_streak: 1,
+        idle_waits: (0, None),
+    };
+    replay.run()?;
+    let warnings = diagnosis::crowding(platform, &residents).into_iter().chain(replay.loose_ends()).collect();
+    Ok(Replayed {
+        ranks: replay.ranks.iter().map(|rank| rank.times).collect(),
+        usage: replay.machine.finish(),
+        warnings,
+    })
+}
+
+impl Replay<'_> {
+    fn run(&mut self) -> Result<()> {
+        let mut ended: Vec<Token> = Vec::new();
+        loop {
+            // A rank never wakes another directly: even an empty message goes through the engine.
+            for at in 0..self.ready.len() {
+                self.resume(self.ready[at])?;
+            }
+            self.ready.clear();
+            self.machine.engine.advance(&mut ended);
+            if ended.is_empty() {
+                return self.check_finished();
+            }
+            for token in &ended {
+                if token.kind() == RANK_WAKES { self.ready.push(token.index()) } else { self.arrive(token.index()) }
+            }
+        }
+    }
+}

@@ -1,0 +1,343 @@
+//! A rank's state machine: it runs through its actions until it has to compute, sleep or wait.
+
+use rustc_hash::FxHashMap;
+
+use super::collectives::{Running, Step};
+use super::keyed_queue::{Key, KeyedQueue};
+use super::mailbox::Mailbox;
+use super::protocol::{COMPLETE, Post};
+use super::{ACTIONS_PER_REPORT, RANK_WAKES, Replay};
+use crate::engine::Token;
+use crate::error::{Error, Result};
+use crate::platform::mpi::{Overheads, Rendezvous};
+use crate::platform::{HostId, Platform};
+use crate::workload::mpi::{Action, Completion, Envelope, Rank};
+
+/// Stands in the open list for a request that a test has already collected.
+const TESTED: u32 = COMPLETE - 1;
+
+/// Where a rank's time went. The four parts add up to its end.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Times {
+    pub(crate) end: f64,
+    pub(crate) compute: f64,
+    /// In MPI's overheads, or blocked while a message that it waits for is on its way.
+    pub(crate) transfer: f64,
+    /// Blocked while nothing that it waits for has left yet, or polling.
+    pub(crate) wait: f64,
+    pub(crate) sleep: f64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    /// Not begun, or ready to go on.
+    Ready,
+    Computing,
+    Sleeping,
+    InOverhead,
+    Polling,
+    Blocked,
+    Finished,
+}
+
+/// What a rank does first when it goes on.
+#[derive(Clone, Copy)]
+enum Next {
+    Action,
+    Send(Post),
+    /// Collects every request that it awaits.
+    Collect,
+    /// Ends a test.
+    Look(Key, u32),
+}
+
+pub(super) struct RankState<'a> {
+    pub(super) host: HostId,
+    pub(super) phase: Phase,
+    /// Whether its host has more ranks than cores.
+    is_crowded: bool,
+    draws_power: bool,
+    /// Requests that it awaits and that are incomplete, and how many of those are on their way.
+    pub(super) awaited: u32,
+    pub(super) moving: u32,
+    /// The overheads of receives that are complete and not yet collected.
+    pub(super) owed: f64,
+    /// Of its current action.
+    pub(super) position: u64,
+    flop_rate: f64,
+    pub(super) overheads: &'a Overheads,
+    /// Its `end` is the time up to which the parts are counted.
+    pub(super) times: Times,
+    next: Next,
+    collective: Option<Box<Running>>,
+    open: KeyedQueue,
+    pub(super) mailbox: Mailbox,
+}
+
+impl<'a> RankState<'a> {
+    pub(super) fn new(platform: &'a Platform, host: HostId, residents: u32) -> Self {
+        let kind = platform.host(host);
+        Self {
+            host,
+            phase: Phase::Ready,
+            is_crowded: residents > kind.cores,
+            draws_power: false,
+            awaited: 0,
+            moving: 0,
+            owed: 0.0,
+            position: 0,
+            flop_rate: kind.flop_rate.0,
+            overheads: &kind.overheads,
+            times: Times::default(),
+            next: Next::Action,
+            collective: None,
+            open: KeyedQueue::default(),
+            mailbox: Mailbox::default(),
+        }
+    }
+
+    /// To be called before its phase or `moving` changes.
+    #[inline]
+    pub(super) fn account(&mut self, now: f64) {
+        let times = &mut self.times;
+        let part = match self.phase {
+            Phase::Computing => &mut times.compute,
+            Phase::Sleeping => &mut times.sleep,
+            Phase::InOverhead => &mut times.transfer,
+            Phase::Blocked if self.moving > 0 => &mut times.transfer,
+            Phase::Blocked | Phase::Polling | Phase::Ready => &mut times.wait,
+            Phase::Finished => return,
+        };
+        *part += now - std::mem::replace(&mut times.end, now);
+    }
+}
+
+fn open_key(envelope: &Envelope) -> Key {
+    [envelope.communicator.0, envelope.source, envelope.destination, envelope.tag as u32]
+}
+
+impl Replay<'_> {
+    /// Runs a rank until it stops.
+    #[inline]
+    pub(super) fn resume(&mut self, rank: Rank) -> Result<()> {
+        let state = &mut self.ranks[rank as usize];
+        state.account(self.machine.engine.now());
+        state.phase = Phase::Ready;
+        while self.ranks[rank as usize].phase == Phase::Ready {
+            match std::mem::replace(&mut self.ranks[rank as usize].next, Next::Action) {
+                Next::Action if self.ranks[rank as usize].collective.is_some() => self.step_collective(rank)?,
+                Next::Action => self.act(rank)?,
+                Next::Send(post) => self.send_now(rank, &post)?,
+                Next::Collect => self.collect(rank),
+                Next::Look(key, request) => self.look(rank, key, request),
+            }
+        }
+        let state = &mut self.ranks[rank as usize];
+        let draws_power = match state.phase {
+            Phase::Sleeping | Phase::Finished => false,
+            phase => phase == Phase::Computing || self.model.holds_core,
+        };
+        let change = i32::from(draws_power) - i32::from(std::mem::replace(&mut state.draws_power, draws_power));
+        self.machine.change_busy_cores(state.host, change);
+        Ok(())
+    }
+
+    pub(super) fn blame(&self, rank: Rank, error: Error) -> Error {
+        error.at(self.actions.place(rank, self.ranks[rank as usize].position))
+    }
+
+    #[inline]
+    fn act(&mut self, rank: Rank) -> Result<()> {
+        let Some((action, position)) = self.actions.next(rank)? else {
+            self.finish(rank);
+            return Ok(());
+        };
+        self.ranks[rank as usize].position = position;
+        self.actions_done += 1;
+        if self.actions_done.is_multiple_of(ACTIONS_PER_REPORT) {
+            self.progress.advance(ACTIONS_PER_REPORT);
+        }
+        match action {
+            Action::Compute { flop } if flop > 0.0 => self.work(rank, flop, Phase::Computing),
+            Action::Compute { .. } => {}
+            Action::Sleep { seconds } => self.pause(rank, seconds, Phase::Sleeping),
+            Action::Send { envelope, bytes, completion } => {
+                self.send(rank, &Post { envelope, bytes, completion, is_collective: false })?;
+            }
+            Action::Receive { envelope, bytes, completion } => {
+                self.receive(rank, &Post { envelope, bytes, completion, is_collective: false })?;
+            }
+            Action::Wait(envelope) => {
+                if let Some(request) = self.take_open(rank, &envelope) {
+                    self.await_request(rank, request);
+                    self.collect(rank);
+                }
+            }
+            Action::Test(envelope) => self.test(rank, &envelope),
+            Action::WaitAll => self.wait_all(rank),
+            Action::Collective(call) => {
+                let communicator = &self.actions.communicators()[call.communicator.0 as usize];
+                let running = Running::new(*call, rank, communicator, &self.model.collectives);
+                self.ranks[rank as usize].collective =
+                    Some(Box::new(running.map_err(|error| self.blame(rank, error))?));
+            }
+        }
+        Ok(())
+    }
+
+    fn step_collective(&mut self, rank: Rank) -> Result<()> {
+        let collective = &mut self.ranks[rank as usize].collective;
+        let communicators = self.actions.communicators();
+        match collective.as_mut().and_then(|running| running.next(rank, communicators)) {
+            Some(Step::Send(post)) => self.send(rank, &post)?,
+            Some(Step::Receive(post)) => self.receive(rank, &post)?,
+            Some(Step::Collect) => self.collect(rank),
+            Some(Step::Wait(request)) => {
+                self.await_request(rank, request);
+                self.collect(rank);
+            }
+            None => *collective = None,
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn work(&mut self, rank: Rank, flop: f64, phase: Phase) {
+        let (state, token) = (&mut self.ranks[rank as usize], Token::new(RANK_WAKES, rank));
+        state.phase = phase;
+        if state.is_crowded {
+            self.machine.compute_shared(state.host, flop, token);
+        } else {
+            self.machine.engine.after(flop / state.flop_rate, token);
+        }
+    }
+
+    /// A pause of no time is skipped.
+    #[inline]
+    fn pause(&mut self, rank: Rank, seconds: f64, phase: Phase) {
+        if seconds <= 0.0 {
+            return;
+        }
+        let (seconds, state) = (self.at_least_resolution(seconds), &mut self.ranks[rank as usize]);
+        if phase == Phase::InOverhead && self.model.holds_core {
+            let flop = seconds * state.flop_rate;
+            self.work(rank, flop, phase);
+        } else {
+            state.phase = phase;
+            self.machine.engine.after(seconds, Token::new(RANK_WAKES, rank));
+        }
+    }
+
+    /// The send is posted after its overhead.
+    #[inline]
+    fn send(&mut self, rank: Rank, post: &Post) -> Result<()> {
+        let state = &mut self.ranks[rank as usize];
+        let overhead = match post.completion {
+            Completion::Now
+                if post.bytes >= self.model.buffer_limit && self.model.rendezvous == Rendezvous::Immediate =>
+            {
+                0.0
+            }
+            Completion::Now => state.overheads.send.seconds_for(post.bytes),
+            _ => state.overheads.isend.seconds_for(post.bytes),
+        };
+        if overhead <= 0.0 {
+            return self.send_now(rank, post);
+        }
+        state.next = Next::Send(*post);
+        self.pause(rank, overhead, Phase::InOverhead);
+        Ok(())
+    }
+
+    #[inline]
+    fn send_now(&mut self, rank: Rank, post: &Post) -> Result<()> {
+        let request = self.post_send(post)?;
+        self.follow_up(rank, post, request);
+        Ok(())
+    }
+
+    #[inline]
+    fn receive(&mut self, rank: Rank, post: &Post) -> Result<()> {
+        let request = self.post_receive(post)?;
+        self.follow_up(rank, post, request);
+        Ok(())
+    }
+
+    #[inline]
+    fn follow_up(&mut self, rank: Rank, post: &Post, request: u32) {
+        let state = &mut self.ranks[rank as usize];
+        match (post.completion, &mut state.collective) {
+            (Completion::Later, None) => state.open.push(open_key(&post.envelope), request),
+            (Completion::Later, Some(running)) => running.hold(request),
+            (Completion::WithNext, _) => self.await_request(rank, request),
+            (Completion::Now, _) => {
+                self.await_request(rank, request);
+                self.collect(rank);
+            }
+        }
+    }
+
+    /// Receives are collected as they complete, so their overheads overlap with messages still on their way.
+    #[inline]
+    fn collect(&mut self, rank: Rank) {
+        let state = &mut self.ranks[rank as usize];
+        if state.owed > 0.0 {
+            let owed = std::mem::take(&mut state.owed);
+            state.next = Next::Collect;
+            self.pause(rank, owed, Phase::InOverhead);
+        } else if state.awaited > 0 {
+            (state.next, state.phase) = (Next::Collect, Phase::Blocked);
+        }
+    }
+
+    /// The oldest open request with this envelope, unless a test has collected it.
+    fn take_open(&mut self, rank: Rank, envelope: &Envelope) -> Option<u32> {
+        let state = &mut self.ranks[rank as usize];
+        let request = state.open.take(&open_key(envelope));
+        if request.is_none() {
+            self.idle_waits = (self.idle_waits.0 + 1, self.idle_waits.1.or(Some((rank, state.position))));
+        }
+        request.filter(|&request| request != TESTED)
+    }
+
+    #[inline]
+    fn wait_all(&mut self, rank: Rank) {
+        let mut open = std::mem::take(&mut self.ranks[rank as usize].open);
+        open.iter().filter(|entry| entry.1 != TESTED).for_each(|entry| self.await_request(rank, entry.1));
+        open.clear();
+        self.ranks[rank as usize].open = open;
+        self.collect(rank);
+    }
+
+    fn test(&mut self, rank: Rank, envelope: &Envelope) {
+        if let Some(request) = self.take_open(rank, envelope) {
+            self.ranks[rank as usize].next = Next::Look(open_key(envelope), request);
+            let streak = if self.model.test_backoff { self.test_streak } else { 1 };
+            self.pause(rank, f64::from(streak) * self.model.test_delay.0, Phase::Polling);
+        }
+    }
+
+    fn look(&mut self, rank: Rank, key: Key, request: u32) {
+        if self.is_complete(request) {
+            self.test_streak = 1;
+            self.ranks[rank as usize].open.push(key, TESTED);
+            self.await_request(rank, request);
+            self.collect(rank);
+        } else {
+            self.test_streak = self.test_streak.saturating_add(1);
+            self.ranks[rank as usize].open.push(key, request);
+        }
+    }
+
+    /// A rank that has run out of actions still waits for the last open request of each envelope.
+    fn finish(&mut self, rank: Rank) {
+        let state = &mut self.ranks[rank as usize];
+        let last_of_each: FxHashMap<Key, u32> = std::mem::take(&mut state.open).iter().collect();
+        if last_of_each.is_empty() {
+            state.phase = Phase::Finished;
+        } else {
+            last_of_each.into_iter().for_each(|(key, request)| state.open.push(key, request));
+            self.wait_all(rank);
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! A flat array whose slots are reused, so that a steady simulation allocates nothing.
+
+use std::ops::{Index, IndexMut};
+
+/// Stands for "no slot" where an `Option` would widen a hot structure.
+pub(crate) const NONE: u32 = u32::MAX;
+
+/// The next index of an array. Limits on input keep every array far below 2^32 entries.
+pub(crate) fn index(length: usize) -> u32 {
+    u32::try_from(length).expect("fewer than 2^32 items")
+}
+
+pub(crate) struct Slab<T> {
+    slots: Vec<T>,
+    free: Vec<u32>,
+}
+
+impl<T> Default for Slab<T> {
+    fn default() -> Self {
+        Self { slots: Vec::new(), free: Vec::new() }
+    }
+}
+
+impl<T> Slab<T> {
+    #[inline]
+    pub(crate) fn insert(&mut self, value: T) -> u32 {
+        if let Some(id) = self.free.pop() {
+            self.slots[id as usize] = value;
+            return id;
+        }
+        self.slots.push(value);
+        index(self.slots.len() - 1)
+    }
+
+    /// A slot as its last user left it, with the buffers that it has grown.
+    #[inline]
+    pub(crate) fn recycle(&mut self) -> u32
+    where
+        T: Default,
+    {
+        self.free.pop().unwrap_or_else(|| self.insert(T::default()))
+    }
+
+    #[inline]
+    pub(crate) fn release(&mut self, id: u32) {
+        self.free.push(id);
+    }
+}
+
+impl<T> Index<u32> for Slab<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, id: u32) -> &T {
+        &self.slots[id as usize]
+    }
+}
+
+impl<T> IndexMut<u32> for Slab<T> {
+    #[inline]
+    fn index_mut(&mut self, id: u32) -> &mut T {
+        &mut self.slots[id as usize]
+    }
+}

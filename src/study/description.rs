@@ -1,0 +1,143 @@
+//! What `inspect` says about a platform. Its fields are that command's JSON keys.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::formats::document::{InForce, Settings};
+use crate::formats::platform::{Overrides, PlatformFile};
+use crate::platform::{HostId, LinkId, Platform, Sharing};
+
+#[derive(Serialize)]
+pub(crate) struct PlatformDescription {
+    pub(crate) platform: String,
+    pub(crate) description: Option<String>,
+    pub(crate) host_count: usize,
+    pub(crate) core_count: u64,
+    pub(crate) link_count: u32,
+    pub(crate) peak_flop_per_s: f64,
+    pub(crate) hosts: Vec<HostRun>,
+    pub(crate) links: Vec<LinkRun>,
+    /// The one asked for, or else that from the first host to the last, if there is one.
+    pub(crate) route: Option<Route>,
+    pub(crate) settings: Vec<InForce>,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// Consecutive hosts that are alike.
+#[derive(Serialize)]
+pub(crate) struct HostRun {
+    pub(crate) first: String,
+    pub(crate) last: String,
+    pub(crate) count: usize,
+    pub(crate) cores: u32,
+    pub(crate) core_flop_per_s: f64,
+}
+
+/// Consecutive links that are alike.
+#[derive(Serialize)]
+pub(crate) struct LinkRun {
+    /// Of the first.
+    pub(crate) name: String,
+    pub(crate) count: usize,
+    #[serde(rename = "bandwidth_B_per_s")]
+    pub(crate) bandwidth: f64,
+    pub(crate) latency_s: f64,
+    pub(crate) sharing: &'static str,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Route {
+    pub(crate) from: String,
+    pub(crate) to: String,
+    /// Empty for a message that stays inside its host.
+    pub(crate) links: Vec<LinkRun>,
+    /// Of the links alone, before any factor or α.
+    pub(crate) latency_s: f64,
+    #[serde(rename = "bandwidth_B_per_s")]
+    pub(crate) bandwidth: Option<f64>,
+}
+
+/// The first item and the length of each run of items with equal keys.
+fn runs<T: Copy, K: PartialEq>(items: impl Iterator<Item = T>, key: impl Fn(T) -> K) -> Vec<(T, usize)> {
+    let mut runs: Vec<(T, usize, K)> = Vec::new();
+    for item in items {
+        match (runs.last_mut(), key(item)) {
+            (Some(run), key) if run.2 == key => run.1 += 1,
+            (_, key) => runs.push((item, 1, key)),
+        }
+    }
+    runs.into_iter().map(|run| (run.0, run.1)).collect()
+}
+
+impl PlatformDescription {
+    pub(crate) fn new(path: &Path, overrides: &Overrides, ends: Option<[&str; 2]>) -> Result<Self> {
+        let settings = Settings::default();
+        let platform = &PlatformFile::open(path, overrides)?.build(Some(&settings))?;
+        let route = match ends {
+            Some([from, to]) => {
+                let host = |name| platform.host_named(name).map_err(|error| error.at("--route"));
+                Some(Route::new(platform, host(from)?, host(to)?)?)
+            }
+            None => platform.host_ids().last().and_then(|last| Route::new(platform, HostId(0), last).ok()),
+        };
+        let host_run = |(first, count): (HostId, usize)| HostRun {
+            first: platform.host_name(first).to_owned(),
+            last: platform.host_name(HostId(first.0 + count as u32 - 1)).to_owned(),
+            count,
+            cores: platform.host(first).cores,
+            core_flop_per_s: platform.host(first).flop_rate.0,
+        };
+        let hosts = runs(platform.host_ids(), |host| platform.hosts[host.0 as usize].1);
+        let hosts: Vec<HostRun> = hosts.into_iter().map(host_run).collect();
+        let links = runs((0..platform.links.count()).map(LinkId), |link| {
+            (platform.links.first_alongside(link), platform.links.get(link))
+        });
+        Ok(Self {
+            platform: platform.source.clone(),
+            description: platform.description.clone(),
+            host_count: platform.hosts.len(),
+            core_count: hosts.iter().map(|run| run.count as u64 * u64::from(run.cores)).sum(),
+            link_count: platform.links.count(),
+            peak_flop_per_s: hosts
+                .iter()
+                .map(|run| run.count as f64 * f64::from(run.cores) * run.core_flop_per_s)
+                .sum(),
+            hosts,
+            links: links.into_iter().map(|(first, count)| LinkRun::new(platform, first, count)).collect(),
+            route,
+            settings: settings.into_inner(),
+            warnings: platform.warnings.clone(),
+        })
+    }
+}
+
+impl LinkRun {
+    fn new(platform: &Platform, first: LinkId, count: usize) -> Self {
+        let link = platform.links.get(first);
+        let sharing = match link.sharing {
+            Sharing::Shared => "shared",
+            Sharing::PerFlow => "per-flow",
+            Sharing::FatPipe => "simgrid-fatpipe",
+        };
+        Self { name: platform.link_name(first), count, bandwidth: link.bandwidth.0, latency_s: link.latency.0, sharing }
+    }
+}
+
+impl Route {
+    fn new(platform: &Platform, from: HostId, to: HostId) -> Result<Self> {
+        let mut ids = Vec::new();
+        if from != to || platform.network.inside.is_none() {
+            platform.route(from, to, &mut ids)?;
+        }
+        let links: Vec<LinkRun> = ids.into_iter().map(|id| LinkRun::new(platform, id, 1)).collect();
+        Ok(Self {
+            from: platform.host_name(from).to_owned(),
+            to: platform.host_name(to).to_owned(),
+            latency_s: links.iter().fold(0.0, |sum, link| sum + link.latency_s),
+            bandwidth: links.iter().map(|link| link.bandwidth).reduce(f64::min),
+            links,
+        })
+    }
+}

@@ -1,0 +1,167 @@
+//! The result of a simulation. Its fields are the JSON keys of `prever simulate`.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use crate::platform::{HostId, Platform};
+use crate::runtime::machine::{LinkTraffic, Usage};
+use crate::runtime::mpi::{Replayed, Times};
+use crate::workload::Workload;
+
+const BUSIEST_LINKS: usize = 5;
+
+/// How a workload runs on a platform. It serialises with the keys of `prever simulate --json`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Prediction {
+    pub(crate) workload: String,
+    pub(crate) platform: String,
+    pub(crate) makespan_s: f64,
+    #[serde(flatten)]
+    pub(crate) ranks: Ranks,
+    #[serde(flatten)]
+    pub(crate) machine: MachineUse,
+    pub(crate) warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Ranks {
+    pub(crate) ranks: usize,
+    /// Means over the ranks. With `sleep_s` and `finished_s` they add up to the makespan.
+    pub(crate) compute_s: f64,
+    pub(crate) transfer_s: f64,
+    pub(crate) wait_s: f64,
+    pub(crate) sleep_s: f64,
+    /// From a rank's end to the end of the run.
+    pub(crate) finished_s: f64,
+    /// The longest compute time over the mean; none if nothing is computed.
+    pub(crate) load_imbalance: Option<f64>,
+    pub(crate) rank_host: Vec<String>,
+    pub(crate) rank_end_s: Vec<f64>,
+    pub(crate) rank_compute_s: Vec<f64>,
+    pub(crate) rank_transfer_s: Vec<f64>,
+    pub(crate) rank_wait_s: Vec<f64>,
+    pub(crate) rank_sleep_s: Vec<f64>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct MachineUse {
+    pub(crate) hosts_used: usize,
+    pub(crate) messages: u64,
+    #[serde(rename = "traffic_B")]
+    pub(crate) traffic: f64,
+    pub(crate) busiest_links: Vec<BusyLink>,
+    /// Of every host, used or not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) energy_j: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) used_hosts_energy_j: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) host_energy_j: Option<IndexMap<String, f64>>,
+    /// Of the hosts used, in the currency of their `price_per_hour`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) cost: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct BusyLink {
+    pub(crate) name: String,
+    #[serde(rename = "traffic_B")]
+    pub(crate) traffic: f64,
+    #[serde(rename = "bandwidth_B_per_s")]
+    pub(crate) bandwidth: f64,
+    /// The share of the makespan that its traffic takes at full bandwidth.
+    pub(crate) utilisation: f64,
+}
+
+impl Prediction {
+    pub(super) fn of_replay(platform: &Platform, workload: &Workload, hosts: &[HostId], replayed: Replayed) -> Self {
+        let makespan_s = replayed.ranks.iter().map(|rank| rank.end).fold(0.0, f64::max);
+        Self {
+            workload: workload.source.clone(),
+            platform: platform.source.clone(),
+            makespan_s,
+            ranks: Ranks::new(platform, hosts, &replayed.ranks, makespan_s),
+            machine: MachineUse::new(platform, hosts.to_vec(), replayed.usage, makespan_s),
+            warnings: [&platform.warnings[..], &workload.warnings, &replayed.warnings].concat(),
+        }
+    }
+
+    /// Seconds from the start until the program has ended everywhere.
+    pub fn makespan_s(&self) -> f64 {
+        self.makespan_s
+    }
+
+    /// Joules drawn by all hosts, if the platform gives their power.
+    pub fn energy_j(&self) -> Option<f64> {
+        self.machine.energy_j
+    }
+
+    /// Doubts about the input that did not stop the simulation.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+impl Ranks {
+    fn new(platform: &Platform, hosts: &[HostId], times: &[Times], makespan: f64) -> Self {
+        let each = |part: fn(&Times) -> f64| times.iter().map(part).collect::<Vec<f64>>();
+        let mean = |part: &dyn Fn(&Times) -> f64| times.iter().map(part).sum::<f64>() / times.len() as f64;
+        let compute_s = mean(&|rank| rank.compute);
+        Self {
+            ranks: times.len(),
+            compute_s,
+            transfer_s: mean(&|rank| rank.transfer),
+            wait_s: mean(&|rank| rank.wait),
+            sleep_s: mean(&|rank| rank.sleep),
+            finished_s: mean(&|rank| makespan - rank.end),
+            load_imbalance: (compute_s > 0.0)
+                .then(|| times.iter().map(|rank| rank.compute).fold(0.0, f64::max) / compute_s),
+            rank_host: hosts.iter().map(|&host| platform.host_name(host).to_owned()).collect(),
+            rank_end_s: each(|rank| rank.end),
+            rank_compute_s: each(|rank| rank.compute),
+            rank_transfer_s: each(|rank| rank.transfer),
+            rank_wait_s: each(|rank| rank.wait),
+            rank_sleep_s: each(|rank| rank.sleep),
+        }
+    }
+}
+
+impl MachineUse {
+    /// `used` may name a host more than once.
+    pub(super) fn new(platform: &Platform, mut used: Vec<HostId>, usage: Usage, makespan: f64) -> Self {
+        used.sort_unstable();
+        used.dedup();
+        let joules = usage.host_joules.as_ref();
+        let name = |host| platform.host_name(host).to_owned();
+        let hourly: Option<f64> = used.iter().map(|&host| platform.host(host).price_per_hour).sum();
+        Self {
+            hosts_used: used.len(),
+            messages: usage.messages,
+            traffic: usage.bytes,
+            busiest_links: busiest(platform, &usage.links, makespan),
+            energy_j: joules.map(|joules| joules.iter().sum()),
+            used_hosts_energy_j: joules.map(|joules| used.iter().map(|host| joules[host.0 as usize]).sum()),
+            host_energy_j: joules.map(|joules| platform.host_ids().map(name).zip(joules.iter().copied()).collect()),
+            cost: hourly.map(|price| price * makespan / 3600.0),
+        }
+    }
+}
+
+fn busiest(platform: &Platform, links: &[LinkTraffic], makespan: f64) -> Vec<BusyLink> {
+    let bandwidth = |traffic: &LinkTraffic| platform.links.get(traffic.link).bandwidth.0;
+    let mut busy: Vec<(f64, &LinkTraffic)> =
+        links.iter().map(|traffic| (traffic.bytes / bandwidth(traffic), traffic)).collect();
+    let order = |a: &(f64, &LinkTraffic), b: &(f64, &LinkTraffic)| b.0.total_cmp(&a.0).then(a.1.link.cmp(&b.1.link));
+    if busy.len() > BUSIEST_LINKS {
+        busy.select_nth_unstable_by(BUSIEST_LINKS, order);
+        busy.truncate(BUSIEST_LINKS);
+    }
+    busy.sort_unstable_by(order);
+    let describe = |(seconds, traffic): (f64, &LinkTraffic)| BusyLink {
+        name: platform.link_name(traffic.link),
+        traffic: traffic.bytes,
+        bandwidth: bandwidth(traffic),
+        utilisation: if makespan > 0.0 { seconds / makespan } else { 0.0 },
+    };
+    busy.into_iter().map(describe).collect()
+}

@@ -1,0 +1,131 @@
+//! What the ranks of an MPI program do, one action after another.
+//!
+//! Peers are ranks of the whole program. Only a collective's root and sizes count within its communicator.
+
+use crate::error::Result;
+use crate::platform::collectives::Operation;
+use crate::slab::index;
+
+pub(crate) type Rank = u32;
+pub(crate) type Tag = i32;
+
+pub(crate) const ANY_SOURCE: Rank = Rank::MAX;
+pub(crate) const ANY_TAG: Tag = Tag::MIN;
+pub(crate) const MOST_RANKS: u32 = 1 << 24;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct CommunicatorId(pub(crate) u32);
+
+impl CommunicatorId {
+    pub(crate) const WORLD: Self = Self(0);
+}
+
+pub(crate) struct Communicator {
+    members: Vec<Rank>,
+    /// Places in `members`, sorted by the rank that has them.
+    by_rank: Vec<u32>,
+}
+
+impl Communicator {
+    pub(crate) fn new(members: Vec<Rank>) -> Self {
+        let mut by_rank: Vec<u32> = (0..index(members.len())).collect();
+        by_rank.sort_unstable_by_key(|&place| members[place as usize]);
+        Self { members, by_rank }
+    }
+
+    pub(crate) fn members(&self) -> &[Rank] {
+        &self.members
+    }
+
+    pub(crate) fn place_of(&self, rank: Rank) -> Option<u32> {
+        if self.members.get(rank as usize) == Some(&rank) {
+            return Some(rank);
+        }
+        self.by_rank.binary_search_by_key(&rank, |&place| self.members[place as usize]).ok().map(|at| self.by_rank[at])
+    }
+}
+
+/// What decides which send meets which receive. It also names a request that is still open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Envelope {
+    pub(crate) communicator: CommunicatorId,
+    pub(crate) source: Rank,
+    pub(crate) destination: Rank,
+    pub(crate) tag: Tag,
+}
+
+/// When the rank waits for a send or receive that it posts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Completion {
+    Now,
+    /// Together with the next operation that it waits for, as in `MPI_Sendrecv`.
+    WithNext,
+    /// When a wait or a test names it.
+    Later,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Action {
+    Compute {
+        flop: f64,
+    },
+    Sleep {
+        seconds: f64,
+    },
+    Send {
+        envelope: Envelope,
+        bytes: u64,
+        completion: Completion,
+    },
+    Receive {
+        envelope: Envelope,
+        bytes: u64,
+        completion: Completion,
+    },
+    /// For the oldest open request with this envelope.
+    Wait(Envelope),
+    Test(Envelope),
+    WaitAll,
+    Collective(Box<Collective>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Collective {
+    pub(crate) operation: Operation,
+    pub(crate) communicator: CommunicatorId,
+    pub(crate) root: u32,
+    /// A reduction's vector is cut only between elements.
+    pub(crate) element_bytes: u64,
+    pub(crate) send: Sizes,
+    pub(crate) receive: Sizes,
+}
+
+/// Bytes for one peer.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Sizes {
+    Same(u64),
+    Each(Vec<u64>),
+}
+
+impl Sizes {
+    pub(crate) fn of(&self, peer: u32) -> u64 {
+        match self {
+            Self::Same(bytes) => *bytes,
+            Self::Each(bytes) => bytes[peer as usize],
+        }
+    }
+}
+
+/// One pass over a program, which hands out each rank's actions on demand.
+pub(crate) trait Actions {
+    /// The first is the world, which holds every rank in order.
+    fn communicators(&self) -> &[Communicator];
+
+    /// How many there are over all ranks, to show progress.
+    fn count(&self) -> u64;
+
+    /// With a position, such as a line, that `place` can put into words.
+    fn next(&mut self, rank: Rank) -> Result<Option<(Action, u64)>>;
+
+    fn place(&self, rank: Rank, position: u64) -> String;
+}

@@ -86,3 +86,22 @@ pub(crate) fn assert_close(want: &Value, got: &Value, relative: f64, floor: f64,
         _ => assert_eq!(want, got, "{at}"),
     }
 }
+
+/// Runs each case in a folder of awkward inputs. Its `case.json` has the arguments, and what to expect or refuse.
+pub(crate) fn check_input_cases(folder: &str) {
+    for case in entries(&in_repository(folder)) {
+        let want = read_json(&case.join("case.json"));
+        let words = |key: &str| -> Vec<&str> {
+            want[key].as_array().into_iter().flatten().map(|word| word.as_str().unwrap()).collect()
+        };
+        let Some(expected) = want.get("expect") else {
+            assert_refused(&case, &words("args"), &words("refuse"));
+            continue;
+        };
+        assert_close(expected, &json(&case, &words("args")), 1e-3, 0.0, &case.display().to_string());
+        for text in words("stderr") {
+            let warnings = prever(&case, &words("args")).stderr;
+            assert!(String::from_utf8_lossy(&warnings).contains(text), "{}: no warning has `{text}`", case.display());
+        }
+    }
+}

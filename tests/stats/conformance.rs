@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::common::{assert_close, assert_refused, entries, in_repository, json, read_json};
+use crate::common::{assert_close, check_input_cases, entries, in_repository, json, read_json};
 
 fn list(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
@@ -42,14 +42,5 @@ fn every_figure_is_that_of_r() {
 
 #[test]
 fn awkward_tables_are_read_or_refused() {
-    for case in entries(&in_repository("tests/stats/inputs")) {
-        let want = read_json(&case.join("case.json"));
-        let words = |key: &str| list(&want[key]).map(|word| word.as_str().unwrap()).collect::<Vec<_>>();
-        match want.get("expect") {
-            Some(expected) => {
-                assert_close(expected, &json(&case, &words("args")), 1e-3, 0.0, &case.display().to_string())
-            }
-            None => assert_refused(&case, &words("args"), &words("refuse")),
-        }
-    }
+    check_input_cases("tests/stats/inputs");
 }

@@ -1,5 +1,6 @@
 //! The command line: arguments in, one library call, a report out. Only this module prints.
 
+mod calibrate;
 mod data;
 mod inspect;
 mod measure;
@@ -35,6 +36,9 @@ enum Command {
     Simulate(simulate::SimulateArgs),
     /// Show a platform's hosts, links, routes and settings
     Inspect(inspect::InspectArgs),
+    /// Measure a machine, or read its benchmarks' output, and write a platform
+    #[command(subcommand)]
+    Calibrate(calibrate::Command),
     /// Time a command until its median is known well enough
     Measure(measure::Arguments),
     /// Summarise, compare and regress measurements, and design experiments
@@ -46,6 +50,7 @@ fn run(command: Command, common: &Common) -> Result<ExitCode> {
     match command {
         Command::Simulate(args) => simulate::run(args, common),
         Command::Inspect(args) => inspect::run(&args, common),
+        Command::Calibrate(command) => calibrate::run(&command, common),
         Command::Measure(arguments) => measure::run(&arguments, common),
         Command::Stats(command) => stats::run(&command, common),
     }

@@ -1,5 +1,6 @@
 //! Files, ours and others', to and from plain data. A file's format is recognised from its content.
 
+pub(crate) mod benchmarks;
 pub(crate) mod built_in;
 pub(crate) mod document;
 pub(crate) mod hostfile;

@@ -1,7 +1,9 @@
 //! Measuring real runs, and the machine that they ran on.
 
 pub(crate) mod clock;
+pub(crate) mod draft;
 pub(crate) mod machine;
+pub(crate) mod network;
 mod process;
 mod samples;
 pub(crate) mod timing;

@@ -10,6 +10,7 @@ pub(crate) mod equivalence;
 pub(crate) mod factorial;
 pub(crate) mod least_squares;
 mod normality;
+pub(crate) mod piecewise;
 mod quantile_fit;
 mod ranks;
 pub(crate) mod regress;

@@ -3,10 +3,12 @@
 //! Our TOML files parse into it, SimGrid's XML and options translate into it, and `--set` edits it. So one reader
 //! checks them all, and can always say which line or option is at fault.
 
+mod comments;
 mod overrides;
 mod section;
 mod toml_text;
 mod values;
+mod writer;
 
 use std::fmt;
 use std::sync::Arc;
@@ -62,11 +64,17 @@ pub(crate) enum Value {
 pub(crate) struct Node {
     pub(crate) value: Value,
     pub(crate) origin: Origin,
+    /// Stands beside the value in TOML. It may have several lines.
+    pub(crate) comment: Option<Arc<str>>,
 }
 
 impl Node {
     pub(crate) fn new(value: impl Into<Value>, origin: &Origin) -> Self {
-        Self { value: value.into(), origin: origin.clone() }
+        Self { value: value.into(), origin: origin.clone(), comment: None }
+    }
+
+    pub(crate) fn commented(self, comment: impl Into<Arc<str>>) -> Self {
+        Self { comment: Some(comment.into()), ..self }
     }
 
     pub(crate) fn table(origin: &Origin) -> Self {
@@ -76,6 +84,17 @@ impl Node {
     pub(crate) fn get(&self, key: &str) -> Option<&Node> {
         let Value::Table(entries) = &self.value else { return None };
         entries.iter().find(|entry| entry.0 == key).map(|entry| &entry.1)
+    }
+
+    /// A table's keys and values; anything else has none.
+    pub(crate) fn entries_mut(&mut self) -> impl Iterator<Item = (&str, &mut Node)> {
+        let entries = if let Value::Table(entries) = &mut self.value { &mut entries[..] } else { &mut [] };
+        entries.iter_mut().map(|(key, value)| (key.as_str(), value))
+    }
+
+    pub(crate) fn remove(&mut self, key: &str) -> Option<Node> {
+        let Value::Table(entries) = &mut self.value else { return None };
+        Some(entries.remove(entries.iter().position(|entry| entry.0 == key)?).1)
     }
 
     /// The value under `key`, which starts as an empty table. A node that is no table becomes one.
@@ -106,6 +125,11 @@ impl Node {
         self
     }
 
+    /// As [`Node::set`], with a comment that says why it has this value.
+    pub(crate) fn explain(&mut self, key: &str, value: impl Into<Value>, comment: impl Into<Arc<str>>) {
+        self.put(key, Node::new(value, &self.origin).commented(comment));
+    }
+
     /// Appends to the list under `key`.
     pub(crate) fn push(&mut self, key: &str, item: Node) {
         let list = self.entry(key, &item.origin);
@@ -118,6 +142,13 @@ impl Node {
     /// The items of a list; anything else is a list of one.
     pub(crate) fn items(&self) -> &[Node] {
         if let Value::List(items) = &self.value { items } else { std::slice::from_ref(self) }
+    }
+
+    pub(crate) fn items_mut(&mut self) -> &mut [Node] {
+        match self {
+            Self { value: Value::List(items), .. } => items,
+            other => std::slice::from_mut(other),
+        }
     }
 
     /// Reads the value, and blames this node for any error.

@@ -3,7 +3,7 @@
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Lines, Node, Origin, Value};
+use super::{Lines, Node, Origin, Value, comments};
 use crate::error::{Error, Result, excerpt};
 
 impl Node {
@@ -16,7 +16,7 @@ impl Node {
             Error::new(problem, remedy).at(lines.origin(fault.span().map_or(0, |span| span.start)))
         })?;
         let whole = Spanned::new(0..0, DeValue::Table(table.into_inner()));
-        let document = convert(&whole, &|offset| lines.origin(offset))?;
+        let document = convert(&whole, text, &|offset| lines.origin(offset))?;
         let remedy = format!("put `format = {newest_format}` on its first line");
         let format =
             document.get("format").ok_or_else(|| document.error("the file states no format version", remedy))?;
@@ -32,7 +32,7 @@ impl Node {
     /// A value typed on the command line, where text needs no quotes.
     pub(super) fn from_argument(text: &str, origin: &Origin) -> Result<Node> {
         match DeValue::parse(text) {
-            Ok(value) => convert(&value, &|_| origin.clone()),
+            Ok(value) => convert(&value, text, &|_| origin.clone()),
             Err(fault) if text.starts_with(['[', '{']) => {
                 let problem = format!("`{}` is not a valid TOML value: {}", excerpt(text), fault.message());
                 Err(Error::new(problem, "inside a list or table, put text and quantities in quotes").at(origin))
@@ -42,9 +42,13 @@ impl Node {
     }
 }
 
-fn convert(value: &Spanned<DeValue>, origin_of: &dyn Fn(usize) -> Origin) -> Result<Node> {
+fn convert(value: &Spanned<DeValue>, text: &str, origin_of: &dyn Fn(usize) -> Origin) -> Result<Node> {
     let origin = origin_of(value.span().start);
     let too_large = || Error::new("this number is too large", "use a smaller one").at(&origin);
+    let commented = |inner: &Spanned<DeValue>, start: Option<usize>| -> Result<Node> {
+        let comment = start.and_then(|start| comments::around(text, start..inner.span().end));
+        Ok(Node { comment, ..convert(inner, text, origin_of)? })
+    };
     let value = match value.get_ref() {
         DeValue::String(text) => Value::Text(text.to_string()),
         DeValue::Datetime(date) => Value::Text(date.to_string()),
@@ -53,11 +57,17 @@ fn convert(value: &Spanned<DeValue>, origin_of: &dyn Fn(usize) -> Origin) -> Res
         DeValue::Integer(number) => {
             Value::Number(i64::from_str_radix(number.as_str(), number.radix()).map_err(|_| too_large())? as f64)
         }
-        DeValue::Array(items) => Value::List(items.iter().map(|item| convert(item, origin_of)).collect::<Result<_>>()?),
+        DeValue::Array(items) => {
+            // The comment above the first `[[header]]` belongs to the list's key.
+            let start = |item: &Spanned<DeValue>| Some(item.span().start).filter(|&start| start != value.span().start);
+            Value::List(items.iter().map(|item| commented(item, start(item))).collect::<Result<_>>()?)
+        }
         DeValue::Table(table) => {
-            let entries = table.iter().map(|(key, value)| Ok((key.get_ref().to_string(), convert(value, origin_of)?)));
+            let entries = table
+                .iter()
+                .map(|(key, value)| Ok((key.get_ref().to_string(), commented(value, Some(key.span().start))?)));
             Value::Table(entries.collect::<Result<_>>()?)
         }
     };
-    Ok(Node { value, origin })
+    Ok(Node { value, origin, comment: None })
 }

@@ -9,7 +9,7 @@ mod zones;
 
 use std::path::Path;
 
-use super::document::{Node, Section, Settings};
+use super::document::{Node, Section, Settings, Value};
 use super::{built_in, simgrid};
 use crate::error::{Error, Result};
 use crate::platform::zones::Zones;
@@ -50,19 +50,32 @@ pub(crate) struct PlatformFile {
 
 impl PlatformFile {
     pub(crate) fn open(path: &Path, overrides: &Overrides) -> Result<Self> {
-        let (source, text) = (path.display().to_string(), built_in::PLATFORMS.find(path)?.text()?);
+        Self::parse(path.display().to_string(), &built_in::PLATFORMS.find(path)?.text()?, overrides)
+    }
+
+    pub(crate) fn parse(source: String, text: &str, overrides: &Overrides) -> Result<Self> {
         let mut warnings = Vec::new();
         let mut document = if text.trim_start().starts_with('<') {
-            simgrid::translate(&source, &text, &overrides.simgrid_options, &mut warnings)?
+            simgrid::translate(&source, text, &overrides.simgrid_options, &mut warnings)?
         } else if let Some(option) = overrides.simgrid_options.first() {
             let problem = format!("SimGrid's options apply to its XML files, and {source} is not one");
             let remedy = format!("use --set; `prever inspect {source}` lists the keys");
             return Err(Error::new(problem, remedy).at(format_args!("--cfg={option}")));
         } else {
-            Node::from_toml(&source, &text, FORMAT)?
+            Node::from_toml(&source, text, FORMAT)?
         };
         overrides.set.iter().try_for_each(|assignment| document.apply(assignment))?;
         Ok(Self { source, document, warnings })
+    }
+
+    /// In our own format, with the hosts and the models ahead of the long lists of links and routes.
+    pub(crate) fn to_toml(&self) -> String {
+        const FIRST: [&str; 6] = ["format", "description", "cluster", "host", "network", "mpi"];
+        let mut document = self.document.clone();
+        if let Value::Table(entries) = &mut document.value {
+            entries.sort_by_key(|entry| FIRST.iter().position(|&key| key == entry.0).unwrap_or(FIRST.len()));
+        }
+        document.to_toml()
     }
 
     /// Notes in `settings` every value that is in force.

@@ -1,0 +1,96 @@
+//! Formats with no table header: NetPIPE's `np.out`, SimGrid's calibration files, and the summary of HPC Challenge.
+
+use super::super::{Row, amount};
+use super::{Blank, Kind, Printout, Series, Timing};
+use crate::error::Result;
+
+/// NetPIPE's megabit.
+const MEBIBIT: f64 = 1024.0 * 1024.0 / 8.0;
+
+/// Up to version 4 a row is bytes, megabits a second and seconds. Version 5 has bytes, three rates in gigabits a
+/// second, and microseconds. That rate and time agree tells these from any other columns of numbers.
+fn netpipe_timing(row: Row) -> Result<Timing> {
+    const AGREEMENT: f64 = 0.1;
+    let is_recent = row.text.split_whitespace().count() >= 5;
+    let (bytes, rate) = (row.number(0)?, row.number(1)?);
+    let (seconds, rate, rounding) = match is_recent {
+        true => (row.positive(4)? / 1e6, rate * 1e9 / 8.0, 0.001 * 1e9 / 8.0),
+        false => (row.positive(2)?, rate * MEBIBIT, 0.0),
+    };
+    if (rate - bytes / seconds).abs() > AGREEMENT * rate + rounding {
+        return Err(
+            row.error("this row's rate is not its size over its time", "give NetPIPE's np.out as it was written")
+        );
+    }
+    Ok(Timing { bytes, seconds })
+}
+
+fn data_rows(printout: &Printout) -> impl Iterator<Item = Row<'_>> {
+    printout.rows().filter(|row| !row.text.starts_with(['#', '`']))
+}
+
+pub(super) fn is_netpipe(printout: &Printout) -> bool {
+    data_rows(printout).next().is_some_and(|row| netpipe_timing(row).is_ok())
+}
+
+pub(super) fn netpipe(printout: &Printout, blank: Blank) -> Result<Series> {
+    let timings = data_rows(printout).map(netpipe_timing).collect::<Result<_>>()?;
+    Ok(Series { timings, ..blank("NetPIPE", Kind::PingPong) })
+}
+
+/// Its latency is the time of 8 bytes, and its bandwidth comes from 2,000,000.
+pub(super) fn hpcc(printout: &Printout, blank: Blank) -> Result<Series> {
+    let small = Timing { bytes: 8.0, seconds: printout.required("AvgPingPongLatency_usec")? / 1e6 };
+    let large = Timing { bytes: 2e6, seconds: 2e6 / (1e9 * printout.required("AvgPingPongBandwidth_GBytes")?) };
+    Ok(Series { timings: vec![small, large], ..blank("HPC Challenge", Kind::PingPong) })
+}
+
+/// A row is `operation,bytes,start,duration` in seconds. Under load, a rank comes first and times are in milliseconds.
+fn simgrid_call<'a>(row: Row<'a>) -> Result<(&'a str, bool, Timing)> {
+    let cells: Vec<&str> = row.text.split(',').map(|cell| cell.trim().trim_matches('"')).collect();
+    let (name, bytes, duration, is_loaded) = match cells[..] {
+        [name, bytes, _, duration] if name.starts_with("MPI_") => (name, bytes, duration, false),
+        [_, name, bytes, _, duration] if name.starts_with("MPI_") => (name, bytes, duration, true),
+        _ => return Err(row.error("this row is not `operation,bytes,start,duration`", "correct it or remove it")),
+    };
+    let number = |cell| amount(cell).ok_or_else(|| row.not_a("number of zero or more", cell));
+    let seconds = number(duration)? / if is_loaded { 1e3 } else { 1.0 };
+    Ok((name, is_loaded, Timing { bytes: number(bytes)?, seconds }))
+}
+
+pub(super) fn is_simgrid(printout: &Printout) -> bool {
+    data_rows(printout).next().is_some_and(|row| simgrid_call(row).is_ok())
+}
+
+/// A file that alternates sends and receives is a ping-pong, in which the two add up to the round trip.
+pub(super) fn simgrid(printout: &Printout, blank: Blank) -> Result<Vec<Series>> {
+    const TOOL: &str = "SimGrid's calibration";
+    let calls = data_rows(printout).map(|row| Ok((row, simgrid_call(row)?))).collect::<Result<Vec<_>>>()?;
+    let has = |wanted| calls.iter().any(|&(_, (name, is_loaded, _))| name == wanted && !is_loaded);
+    if has("MPI_Send") && has("MPI_Recv") {
+        let half_trip = |pair: &[(Row, (&str, bool, Timing))]| match *pair {
+            [(_, ("MPI_Send", _, out)), (_, ("MPI_Recv", _, back))] if out.bytes == back.bytes => {
+                Ok(Timing { seconds: (out.seconds + back.seconds) / 2.0, ..out })
+            }
+            _ => Err(pair[0]
+                .0
+                .error("a send and a receive of one size belong here", "keep the ping-pong's rows in their pairs")),
+        };
+        return Ok(vec![Series {
+            timings: calls.chunks(2).map(half_trip).collect::<Result<_>>()?,
+            ..blank(TOOL, Kind::PingPong)
+        }]);
+    }
+    let mut by_call = indexmap::IndexMap::new();
+    for &(_, (name, is_loaded, timing)) in &calls {
+        let kind = || match name.trim_start_matches("MPI_").to_lowercase().as_str() {
+            call if is_loaded => Kind::Other(format!("{call} under load")),
+            "send" => Kind::Send,
+            "isend" => Kind::Isend,
+            "recv" => Kind::Receive,
+            call => Kind::Other(call.to_owned()),
+        };
+        by_call.entry((name, is_loaded)).or_insert_with(|| blank(TOOL, kind())).timings.push(timing);
+    }
+    Ok(by_call.into_values().collect())
+}

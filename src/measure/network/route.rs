@@ -1,0 +1,76 @@
+//! Reconciles a topology's links with the ping-pong that crossed them.
+
+use super::curve::Curve;
+use super::steps::Path;
+use crate::error::{Error, Result};
+use crate::formats::document::Node;
+use crate::measure::draft::Draft;
+use crate::platform::{HostId, Platform};
+use crate::units::{BytesPerSec, Seconds, significant};
+
+/// A measured rate may exceed a link's by this much and still be noise.
+const SLACK: f64 = 1.03;
+
+/// The route between the hosts that were timed: those named, or else the first and the last.
+pub(super) fn path(platform: &Platform, hosts: Option<&[String; 2]>) -> Result<Path> {
+    let [from, to] = match hosts {
+        Some([from, to]) => [platform.host_named(from)?, platform.host_named(to)?],
+        None => [HostId(0), platform.host_ids().last().unwrap_or(HostId(0))],
+    };
+    let mut route = Vec::new();
+    if from != to {
+        platform.route(from, to, &mut route)?;
+    } else if hosts.is_some() {
+        return Err(
+            Error::new("these are one host", "name two, or give times within a node with --inside").at("--hosts")
+        );
+    }
+    let links = || route.iter().map(|&link| platform.links.get(link));
+    Ok(Path {
+        latency: platform.network.latency_factor.at(0) * links().map(|link| link.latency.0).sum::<f64>(),
+        bandwidth: links().map(|link| link.bandwidth.0).fold(f64::INFINITY, f64::min),
+    })
+}
+
+/// No route can be slower than what was measured on it. Links keep their proportions.
+pub(super) fn make_room(draft: &mut Draft, curve: &Curve, path: Path, warnings: &mut Vec<String>) -> Result<()> {
+    const OTHER_HOSTS: &str = "if other hosts were timed, name them with --hosts";
+    let (rate, latency) = (curve.last().beta, curve.seconds_for(0.0));
+    if rate > SLACK * path.bandwidth {
+        let factor = rate / path.bandwidth;
+        warnings.push(format!(
+            "the route carries {} but {} was measured, so every link is made {} times as fast; {OTHER_HOSTS}",
+            BytesPerSec(path.bandwidth),
+            BytesPerSec(rate),
+            significant(factor, 3)
+        ));
+        draft.tables(&["link", "cluster"]).try_for_each(|table| speed_up(table, factor))?;
+    }
+    if path.latency > latency {
+        warnings.push(format!(
+            "the route's latency of {} is above the {} measured, so `latency_factor` lowers it; {OTHER_HOSTS}",
+            Seconds(path.latency),
+            Seconds(latency)
+        ));
+        let factor = (1e3 * latency / path.latency).floor() / 1e3;
+        draft.section("network").explain(
+            "latency_factor",
+            factor,
+            "brings the links' latencies down to the ping-pong's",
+        );
+    }
+    Ok(())
+}
+
+fn speed_up(table: &mut Node, factor: f64) -> Result<()> {
+    for (key, value) in table.entries_mut() {
+        if key == "backbone" {
+            speed_up(value, factor)?;
+        } else if matches!(key, "bandwidth" | "limiter") {
+            let stated: BytesPerSec = value.read()?;
+            *value = Node::new(BytesPerSec(factor * stated.0).to_string(), &value.origin)
+                .commented(format!("raised from {stated} to fit the ping-pong"));
+        }
+    }
+    Ok(())
+}

@@ -114,6 +114,14 @@ impl Sizes {
             Self::Each(bytes) => bytes[peer as usize],
         }
     }
+
+    /// Peers past the last one count from the first again.
+    pub(crate) fn sum(&self, peers: std::ops::Range<u32>) -> u64 {
+        match self {
+            Self::Same(bytes) => bytes.saturating_mul(peers.len() as u64),
+            Self::Each(bytes) => peers.fold(0, |sum, peer| sum.saturating_add(bytes[peer as usize % bytes.len()])),
+        }
+    }
 }
 
 /// One pass over a program, which hands out each rank's actions on demand.

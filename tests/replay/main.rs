@@ -1,6 +1,7 @@
 //! `simulate` on MPI traces, and `inspect` on platforms.
 
 mod bad_input;
+mod collectives;
 #[path = "../common/mod.rs"]
 mod common;
 mod conformance;

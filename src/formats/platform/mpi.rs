@@ -23,8 +23,10 @@ const KEYS: &[&str] = &[
     "placement",
     "collectives",
     "algorithms",
+    "segments",
 ];
 const OVERHEAD_KEYS: &[&str] = &["send_overhead", "isend_overhead", "receive_overhead"];
+const SEGMENTED: [Operation; 3] = [Operation::Bcast, Operation::Reduce, Operation::Allreduce];
 const DEFAULT_EAGER_LIMIT: Bytes = Bytes(65536.0);
 
 pub(super) fn read(top: &Section) -> Result<(MpiModel, Arc<Overheads>)> {
@@ -79,7 +81,16 @@ fn collectives(mpi: &Section) -> Result<Choices> {
             Error::unknown(&what, &word, known.map(|entry| entry.0)).at(algorithms.place(operation.name()))
         })
     };
-    Operation::ALL.into_iter().map(choose).collect::<Result<_>>().map(Choices)
+    let segments = mpi.section("segments", &SEGMENTED.map(Operation::name))?;
+    let segment = |operation: Operation| {
+        let bytes = segments.get::<Bytes>(operation.name())?;
+        Ok(bytes.map(|bytes| bytes.0 as u64).filter(|&bytes| bytes > 0))
+    };
+    Ok(Choices {
+        algorithms: Operation::ALL.into_iter().map(choose).collect::<Result<_>>()?,
+        segments: Operation::ALL.into_iter().map(segment).collect::<Result<_>>()?,
+        receives_first: matches!(selector, Selector::OpenMpi | Selector::Mpich),
+    })
 }
 
 impl Step for Overhead {

@@ -18,6 +18,7 @@ use crate::platform::{HostId, Platform};
 use crate::progress::Progress;
 use crate::slab::{Slab, index};
 use crate::workload::mpi::{Actions, Rank};
+use collectives::Planner;
 use protocol::{Message, Request};
 use ranks::RankState;
 pub(crate) use ranks::Times;
@@ -36,6 +37,7 @@ pub(crate) struct Replayed {
 struct Replay<'a> {
     machine: Machine<'a>,
     model: &'a MpiModel,
+    planner: Planner<'a>,
     actions: &'a mut dyn Actions,
     progress: &'a Progress,
     actions_done: u64,
@@ -63,6 +65,7 @@ pub(crate) fn replay(
     let mut replay = Replay {
         machine: Machine::new(platform),
         model: &platform.mpi,
+        planner: Planner::new(&platform.mpi.collectives, hosts),
         actions,
         progress,
         actions_done: 0,

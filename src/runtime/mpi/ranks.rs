@@ -177,7 +177,7 @@ impl Replay<'_> {
             Action::WaitAll => self.wait_all(rank),
             Action::Collective(call) => {
                 let communicator = &self.actions.communicators()[call.communicator.0 as usize];
-                let running = Running::new(*call, rank, communicator, &self.model.collectives);
+                let running = self.planner.start(*call, rank, communicator);
                 self.ranks[rank as usize].collective =
                     Some(Box::new(running.map_err(|error| self.blame(rank, error))?));
             }

@@ -4,6 +4,8 @@ use super::script::Script;
 use crate::workload::mpi::{Collective, Sizes};
 
 const BATCH: u32 = 4;
+/// MPICH's `MPIR_CVAR_ALLTOALL_THROTTLE`.
+const SCATTERED_BATCH: u32 = 32;
 
 pub(super) fn dissemination(script: &mut Script) {
     for distance in script.distances() {
@@ -62,15 +64,59 @@ pub(super) fn ring_allgather(script: &mut Script, blocks: &Sizes) {
     }
 }
 
-pub(super) fn bruck_allgather(script: &mut Script, block: u64) {
+pub(super) fn bruck_allgather(script: &mut Script, blocks: &Sizes) {
     for distance in script.distances() {
-        let bytes = block.saturating_mul(distance.min(script.size - distance).into());
-        script.exchange((script.behind(distance), bytes), (script.ahead(distance), bytes));
+        let (count, from) = (distance.min(script.size - distance), script.ahead(distance));
+        let [sent, received] = [script.me, from].map(|first| blocks.sum(first..first + count));
+        script.exchange((script.behind(distance), sent), (from, received));
     }
 }
 
-pub(super) fn doubling_allgather(script: &mut Script, block: u64) {
-    script.distances().for_each(|distance| script.swap(script.me ^ distance, block.saturating_mul(distance.into())));
+pub(super) fn doubling_allgather(script: &mut Script, blocks: &Sizes) {
+    for distance in script.distances() {
+        let held = |rank: u32| blocks.sum(rank / distance * distance..(rank / distance + 1) * distance);
+        let partner = script.me ^ distance;
+        script.swap_unequal(partner, held(script.me), held(partner));
+    }
+}
+
+/// Ranks pair up, and each pair's two blocks then travel both ways round the ring. An odd number uses the ring.
+pub(super) fn neighbour_allgather(script: &mut Script, blocks: &Sizes) {
+    let (me, size) = (script.me, script.size);
+    if !size.is_multiple_of(2) {
+        return ring_allgather(script, blocks);
+    }
+    let Some(step) = script.round_of(size / 2).map(|round| round - 1) else { return };
+    let looks_right = |step: u32| (me + step).is_multiple_of(2);
+    let arriving = |step: u32| {
+        let away = step.next_multiple_of(2);
+        let first = if looks_right(step) { script.ahead(away) } else { script.behind(away) } & !1;
+        blocks.sum(first..first + 2)
+    };
+    let peer = if looks_right(step) { script.ahead(1) } else { script.behind(1) };
+    let (sent, received) =
+        if step == 0 { (blocks.of(me), blocks.of(peer)) } else { (arriving(step - 1), arriving(step)) };
+    script.swap_unequal(peer, sent, received);
+}
+
+/// Empty blocks are not sent.
+pub(super) fn scattered(script: &mut Script, call: &Collective) {
+    if let Some(round) = script.round_of(script.size.div_ceil(SCATTERED_BATCH)) {
+        let distances = ((round - 1) * SCATTERED_BATCH).max(1)..script.size.min(round * SCATTERED_BATCH);
+        for distance in distances.clone() {
+            let from = script.ahead(distance);
+            if call.receive.of(from) > 0 {
+                script.post_receive(from, call.receive.of(from));
+            }
+        }
+        for distance in distances {
+            let to = script.behind(distance);
+            if call.send.of(to) > 0 {
+                script.post_send(to, call.send.of(to));
+            }
+        }
+        script.wait();
+    }
 }
 
 pub(super) fn linear_alltoall(script: &mut Script, call: &Collective) {

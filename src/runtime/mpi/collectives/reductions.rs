@@ -1,67 +1,47 @@
 //! Reductions whose result goes to every rank: allreduce, scan and reduce-scatter.
 
-use std::ops::Range;
-
 use super::rooted;
-use super::script::{Line, Script};
+use super::script::{Line, Script, Vector};
 use crate::workload::mpi::{Completion, Sizes};
 
 /// Above so many elements in all, SimGrid scatters pairwise.
 const SIMGRID_LONG_VECTOR: u64 = 524_288;
 
-/// The ranks, a power of two of them, that remain when the first few have paired up.
-struct Core {
-    size: u32,
-    /// This rank's number among them.
-    me: u32,
-    pairs: u32,
-}
-
-impl Core {
-    /// Runs `exchanges` among the core. Of each pair, the even rank hands its vector over, and gets the result last.
-    fn fold(script: &mut Script, bytes: u64, exchanges: impl FnOnce(&mut Script, &Core)) {
-        let (rank, size) = (script.me, 1 << script.size.ilog2());
-        let pairs = script.size - size;
-        if rank >= 2 * pairs {
-            exchanges(script, &Self { size, me: rank - pairs, pairs });
-        } else if rank.is_multiple_of(2) {
-            script.send(rank + 1, bytes);
-            script.receive(rank + 1, bytes);
+/// Each phase goes round the ring to reduce one segment of every block. A last pass gathers the whole blocks.
+pub(super) fn ring_allreduce(script: &mut Script, vector: Vector, segment: Option<u64>) {
+    let (size, steps) = (u64::from(script.size), script.size - 1);
+    let per_phase = segment.map(|bytes| (bytes / vector.element).max(1).saturating_mul(size));
+    let phases = per_phase.map_or(1, |elements| (vector.elements().saturating_add(elements / 2) / elements).max(1));
+    let rounds = u32::try_from((phases + 1).saturating_mul(steps.into())).unwrap_or(u32::MAX - 1);
+    let Some(round) = script.round_of(rounds).map(|round| round - 1) else { return };
+    let (phase, step) = (u64::from(round / steps), round % steps);
+    let share = |whole: u64, parts: u64, part: u64| whole / parts + u64::from(part < whole % parts);
+    let bytes = |block: u32| {
+        let elements = if phase < phases {
+            share(share(vector.elements(), size, block.into()), phases, phase)
         } else {
-            script.receive(rank - 1, bytes);
-            exchanges(script, &Self { size, me: rank / 2, pairs });
-            script.send(rank - 1, bytes);
-        }
-    }
+            share(vector.elements(), size, u64::from(block + 1) % size)
+        };
+        elements * vector.element
+    };
+    let (sent, received) = (bytes(script.behind(step)), bytes(script.behind(step + 1)));
+    script.exchange((script.ahead(1), sent), (script.behind(1), received));
+}
 
-    /// Each distance, with the rank that is so far away.
-    fn partners(&self) -> impl Iterator<Item = (u32, u32)> {
-        let rank_of = |member: u32| if member < self.pairs { 2 * member + 1 } else { member + self.pairs };
-        (0..self.size.ilog2()).map(move |bit| (1 << bit, rank_of(self.me ^ (1 << bit))))
+pub(super) fn ring_reduce_scatter(script: &mut Script, blocks: &Sizes) {
+    if let Some(round) = script.round_of(script.size - 1) {
+        let (sent, received) = (blocks.of(script.behind(round)), blocks.of(script.behind(round + 1)));
+        script.exchange((script.ahead(1), sent), (script.behind(1), received));
     }
 }
 
-pub(super) fn doubling_allreduce(script: &mut Script, bytes: u64) {
-    Core::fold(script, bytes, |script, core| core.partners().for_each(|(_, partner)| script.swap(partner, bytes)));
-}
-
-pub(super) fn rabenseifner(script: &mut Script, bytes: u64, element: u64) {
-    Core::fold(script, bytes, |script, core| {
-        // The last piece also takes the elements that are left over.
-        let piece = bytes.checked_div(element).unwrap_or(0) / u64::from(core.size) * element;
-        let offset = |at: u32| if at == core.size { bytes } else { piece * u64::from(at) };
-        let (mut held, mut steps) = (0..core.size, Vec::new());
-        for (distance, partner) in core.partners() {
-            let middle = held.start.midpoint(held.end);
-            let (lower, upper) = (held.start..middle, middle..held.end);
-            let (kept, given) = if core.me & distance == 0 { (lower, upper) } else { (upper, lower) };
-            let [kept_bytes, given_bytes] = [&kept, &given].map(|pieces| offset(pieces.end) - offset(pieces.start));
-            script.exchange((partner, given_bytes), (partner, kept_bytes));
-            steps.push((partner, kept_bytes, given_bytes));
-            held = kept;
-        }
-        steps.into_iter().rev().for_each(|(partner, kept, given)| script.exchange((partner, kept), (partner, given)));
-    });
+pub(super) fn chain_scan(script: &mut Script, bytes: u64) {
+    if script.me > 0 {
+        script.receive(script.me - 1, bytes);
+    }
+    if script.me + 1 < script.size {
+        script.send(script.me + 1, bytes);
+    }
 }
 
 pub(super) fn linear_scan(script: &mut Script, bytes: u64) {
@@ -85,12 +65,8 @@ pub(super) fn pairwise_reduce_scatter(script: &mut Script, blocks: &Sizes) {
     }
 }
 
-fn sum(blocks: &Sizes, ranks: Range<u32>) -> u64 {
-    ranks.fold(0, |sum, rank| sum.saturating_add(blocks.of(rank)))
-}
-
 pub(super) fn simgrid_reduce_scatter(script: &mut Script, blocks: &Sizes, element: u64) {
-    let total = sum(blocks, 0..script.size);
+    let total = blocks.sum(0..script.size);
     if (1..script.size).all(|rank| blocks.of(rank) == blocks.of(0)) {
         rooted::to_root(script, 0, &Sizes::Same(total), &Sizes::Same(total));
         rooted::from_root(script, 0, blocks, blocks);
@@ -106,7 +82,7 @@ fn doubling_reduce_scatter(script: &mut Script, blocks: &Sizes, total: u64) {
     let (me, size) = (script.me, script.size);
     for distance in script.distances() {
         let subtree = |rank: u32| rank / distance * distance;
-        let outside = |rank: u32| total - sum(blocks, subtree(rank)..size.min(subtree(rank) + distance));
+        let outside = |rank: u32| total - blocks.sum(subtree(rank)..size.min(subtree(rank) + distance));
         let partner = me ^ distance;
         if partner < size {
             script.exchange((partner, outside(me)), (partner, outside(partner)));

@@ -21,6 +21,36 @@ pub(super) fn from_root(script: &mut Script, root: u32, send: &Sizes, receive: &
     script.wait();
 }
 
+pub(super) fn to_root_in_turn(
+    script: &mut Script,
+    root: u32,
+    peers: impl Iterator<Item = u32>,
+    [send, receive]: [&Sizes; 2],
+) {
+    if script.me == root {
+        peers.for_each(|peer| script.receive(peer, receive.of(peer)));
+    } else {
+        script.send(root, send.of(root));
+    }
+}
+
+pub(super) fn from_root_in_turn(script: &mut Script, root: u32, send: &Sizes, receive: &Sizes) {
+    if script.me == root {
+        script.others().for_each(|peer| script.send(peer, send.of(peer)));
+    } else {
+        script.receive(root, receive.of(script.me));
+    }
+}
+
+pub(super) fn gather_on_request(script: &mut Script, root: u32, block: u64) {
+    if script.me == root {
+        script.others().for_each(|peer| script.swap_unequal(peer, 0, block));
+    } else {
+        script.receive(root, 0);
+        script.send(root, block);
+    }
+}
+
 pub(super) fn central_barrier(script: &mut Script) {
     if script.me == 0 {
         let empty = &Sizes::Same(0);

@@ -8,6 +8,28 @@ pub(super) enum Line {
     Send(u32, u64, Completion),
     Receive(u32, u64, Completion),
     Collect,
+    /// For the oldest request that was left for later.
+    WaitOldest,
+}
+
+/// What is broadcast or reduced. It is cut only between elements.
+#[derive(Clone, Copy)]
+pub(super) struct Vector {
+    pub(super) bytes: u64,
+    /// At least 1.
+    pub(super) element: u64,
+}
+
+impl Vector {
+    pub(super) fn elements(self) -> u64 {
+        self.bytes / self.element
+    }
+
+    /// The first is the larger.
+    pub(super) fn halves(self) -> [u64; 2] {
+        let second = self.elements() / 2 * self.element;
+        [self.bytes - second, second]
+    }
 }
 
 pub(super) struct Script {
@@ -17,11 +39,17 @@ pub(super) struct Script {
     /// Counts from 1.
     round: u32,
     rounds: u32,
+    receives_first: bool,
 }
 
 impl Script {
-    pub(super) fn new(me: u32, size: u32) -> Self {
-        Self { me, size, lines: VecDeque::new(), round: 0, rounds: 1 }
+    pub(super) fn new(me: u32, size: u32, receives_first: bool) -> Self {
+        Self { me, size, lines: VecDeque::new(), round: 0, rounds: 1, receives_first }
+    }
+
+    /// Starts over for another algorithm, among other ranks.
+    pub(super) fn restart(&mut self, me: u32, size: u32) {
+        (self.me, self.size, self.round, self.rounds) = (me, size, 0, 1);
     }
 
     pub(super) fn begin_round(&mut self) -> bool {
@@ -48,7 +76,7 @@ impl Script {
         (0..self.size.next_power_of_two().ilog2()).map(|bit| 1 << bit)
     }
 
-    pub(super) fn others(&self) -> impl Iterator<Item = u32> + use<> {
+    pub(super) fn others(&self) -> impl DoubleEndedIterator<Item = u32> + use<> {
         (0..self.me).chain(self.me + 1..self.size)
     }
 
@@ -68,6 +96,15 @@ impl Script {
         self.lines.push_back(Line::Receive(from, bytes, Completion::WithNext));
     }
 
+    /// Posts a receive that only `wait_oldest` waits for.
+    pub(super) fn receive_ahead(&mut self, from: u32, bytes: u64) {
+        self.lines.push_back(Line::Receive(from, bytes, Completion::Later));
+    }
+
+    pub(super) fn wait_oldest(&mut self) {
+        self.lines.push_back(Line::WaitOldest);
+    }
+
     /// For all that was posted.
     pub(super) fn wait(&mut self) {
         self.lines.push_back(Line::Collect);
@@ -75,8 +112,18 @@ impl Script {
 
     /// Each side is a peer and its bytes.
     pub(super) fn exchange(&mut self, (to, sent): (u32, u64), (from, received): (u32, u64)) {
-        self.post_send(to, sent);
-        self.receive(from, received);
+        if self.receives_first {
+            self.post_receive(from, received);
+            self.post_send(to, sent);
+            self.wait();
+        } else {
+            self.post_send(to, sent);
+            self.receive(from, received);
+        }
+    }
+
+    pub(super) fn swap_unequal(&mut self, peer: u32, sent: u64, received: u64) {
+        self.exchange((peer, sent), (peer, received));
     }
 
     pub(super) fn swap(&mut self, peer: u32, bytes: u64) {

@@ -1,0 +1,148 @@
+//! Collective algorithms against arithmetic, and Open MPI's choices against the library's own count of messages.
+
+use std::process::Command;
+
+use prever::{Options, Overrides, Platform, Workload};
+use serde_json::{Value, json};
+
+use crate::common::{assert_close, assert_refused, entries, folder_with, in_repository, prever};
+use crate::{CLUSTER, SIMULATE, simulate};
+
+const SPREAD: &str = "--set=mpi.placement=spread";
+const OPERATIONS: &str = "barrier bcast reduce allreduce gather gatherv scatter scatterv allgather allgatherv \
+    alltoall alltoallv reducescatter scan";
+
+/// The lines of one call on `count` doubles. Where blocks may differ, rank r's has r more.
+fn call(operation: &str, ranks: u32, count: u32, root: u32) -> String {
+    let each: String = (0..ranks).map(|rank| format!("{} ", count + rank)).collect();
+    let line = |rank: u32| {
+        let own = count + rank;
+        let words = match operation {
+            "barrier" => String::new(),
+            "bcast" => format!("{count} {root} 0"),
+            "reduce" => format!("{count} 0 {root} 0"),
+            "allreduce" | "scan" => format!("{count} 0 0"),
+            "gather" | "scatter" => format!("{count} {count} {root} 0 0"),
+            "allgather" | "alltoall" => format!("{count} {count} 0 0"),
+            "gatherv" => format!("{own} {each}{root} 0 0"),
+            "scatterv" => format!("{each}{own} {root} 0 0"),
+            "allgatherv" => format!("{own} {each}0 0"),
+            "alltoallv" => format!("0 {each}0 {}0 0", format!("{own} ").repeat(ranks as usize)),
+            _ => format!("{each}0 0"),
+        };
+        format!("{rank} {operation} {words}\n")
+    };
+    (0..ranks).map(line).collect()
+}
+
+#[track_caller]
+fn check(trace: &str, options: &[&str], want: Value) {
+    assert_close(&want, &simulate(CLUSTER, trace, options), 1e-9, 0.0, &options.join(" "));
+}
+
+/// A message with no receive, or a receive that is too small, would be a warning or an error.
+#[test]
+fn every_algorithm_matches_its_sends_with_its_receives() {
+    let folder = folder_with(&[("platform", CLUSTER), ("trace", "0 init")]);
+    for operation in OPERATIONS.split_whitespace() {
+        let unknown = format!("--set=mpi.algorithms.{operation}=?");
+        let help = String::from_utf8(prever(folder.path(), &[&SIMULATE[..], &[&unknown]].concat()).stderr).unwrap();
+        let names = help.split_once("one of: ").unwrap().1.trim().split(", ");
+        let names: Vec<&str> = names.filter(|name| !name.starts_with("simgrid-")).collect();
+        for ranks in (1..=13).chain([16, 34]) {
+            let calls = [(1, 0), (7, ranks / 2), (3001, ranks - 1), (70_000, 0)];
+            let trace: String = calls.map(|(count, root)| call(operation, ranks, count, root)).concat();
+            std::fs::write(folder.path().join("trace"), trace).unwrap();
+            let workload = Workload::load(folder.path().join("trace")).unwrap();
+            for (name, segment) in names.iter().flat_map(|name| [(name, "0 B"), (name, "10001 B")]) {
+                let mut overrides = Overrides::default();
+                overrides.set = vec![format!("mpi.algorithms.{operation}={name}"), "cluster.cores=3".to_owned()];
+                overrides
+                    .set
+                    .extend(["bcast", "reduce", "allreduce"].map(|key| format!("mpi.segments.{key}={segment}")));
+                let platform = Platform::load_with(folder.path().join("platform"), &overrides).unwrap();
+                match prever::simulate(&platform, &workload, &Options::default()) {
+                    Ok(got) => assert_eq!(got.warnings(), [""; 0], "{operation} by {name} on {ranks}"),
+                    Err(error) if !ranks.is_power_of_two() && error.problem().contains("power of two") => {}
+                    Err(error) if *name == "simgrid" && error.problem().contains("not modelled") => {}
+                    Err(error) => panic!("{operation} by {name} on {ranks}: {error}"),
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn segments_turn_a_chain_into_a_pipeline() {
+    // Each hop of each piece takes a handshake and a transfer. With 4 hops and 10 pieces, 13 follow one another.
+    let (trace, chain) = (call("bcast", 5, 125_000, 2), [SPREAD, "--set=mpi.algorithms.bcast=chain"]);
+    check(&trace, &chain, json!({"makespan_s": 4.0 * 1.003, "messages": 4}));
+    let segmented = [&chain[..], &["--set=mpi.segments.bcast=100 kB"]].concat();
+    check(&trace, &segmented, json!({"makespan_s": 13.0 * 0.103, "messages": 40, "traffic_B": 4e6}));
+}
+
+#[test]
+fn a_ring_allreduce_sends_each_byte_twice_in_segments_or_whole() {
+    let (trace, ring) = (call("allreduce", 4, 4000, 0), [SPREAD, "--set=mpi.algorithms.allreduce=ring"]);
+    check(&trace, &ring, json!({"makespan_s": 6.0 * 9e-3, "messages": 24, "traffic_B": 6 * 32_000}));
+    let segmented = [&ring[..], &["--set=mpi.segments.allreduce=2 kB"]].concat();
+    check(&trace, &segmented, json!({"makespan_s": 12.0 * 3e-3 + 3.0 * 9e-3, "traffic_B": 6 * 32_000}));
+    assert_refused(&in_repository(""), &["inspect", "ethernet", "--set=mpi.segments.scan=1 kB"], &["allreduce"]);
+}
+
+#[test]
+fn mpich_reduces_within_each_host_first() {
+    // Eight hosts of two ranks: a copy in, three exchanges between hosts, and a copy out.
+    let want = json!({"makespan_s": 2.0 * 1.08e-6 + 3.0 * 1.008e-3, "messages": 8 + 24 + 8});
+    check(&call("allreduce", 16, 1, 0), &["--set=mpi.collectives=mpich"], want);
+}
+
+#[test]
+fn mpich_scatters_a_long_broadcast_and_gathers_it_again() {
+    // Blocks of 8 kB on 8 ranks: the scatter's three levels each carry four, and every rank then receives seven.
+    let options = [SPREAD, "--set=mpi.collectives=mpich"];
+    check(&call("bcast", 8, 8000, 3), &options, json!({"messages": 7 + 24, "traffic_B": (12 + 56) * 8000}));
+    check(&call("bcast", 8, 1536, 3), &options, json!({"messages": 7}));
+    check(&call("bcast", 9, 9000, 3), &options, json!({"messages": 8 + 72}));
+}
+
+#[test]
+#[ignore = "needs Open MPI 4.1"]
+fn open_mpi_sends_as_many_messages_and_bytes_as_predicted() {
+    let folder = folder_with(&[]);
+    let run = |program: &str, words: &[&str]| {
+        let output = Command::new(program).current_dir(folder.path()).args(words).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    };
+    let source = in_repository("tests/replay/inputs/collectives.c");
+    run("mpicc.openmpi", &["-Wall", "-Wextra", "-Werror", "-o", "calls", source.to_str().unwrap()]);
+    for ranks in [3, 6, 9, 16] {
+        let counts = [1, 20, 600, 3000, 20_000, 140_000];
+        let calls = OPERATIONS.split_whitespace().flat_map(|operation| counts.map(|count| (operation, count)));
+        let calls: Vec<_> = calls.filter(|call| call.1 < 100_000 || ["bcast", "reduce"].contains(&call.0)).collect();
+        let launch = format!(
+            "--allow-run-as-root --oversubscribe -n {ranks} --mca pml ob1,monitoring --mca btl self,vader \
+             --mca mpi_yield_when_idle 1 --mca pml_monitoring_enable 1 --mca pml_monitoring_enable_output 3 \
+             --mca pml_monitoring_filename sent{ranks} ./calls {}",
+            calls.iter().map(|(operation, count)| format!("{operation} {count} ")).collect::<String>()
+        );
+        run("mpirun.openmpi", &launch.split_whitespace().collect::<Vec<_>>());
+        let (mut bytes, mut messages) = (0, 0);
+        for path in
+            entries(folder.path()).iter().filter(|path| path.to_string_lossy().contains(&format!("sent{ranks}.")))
+        {
+            for line in std::fs::read_to_string(path).unwrap().lines() {
+                let words: Vec<&str> = line.split_whitespace().collect();
+                if let ["E", from, to, size, "bytes", count, ..] = words[..]
+                    && from != to
+                {
+                    (bytes, messages) =
+                        (bytes + size.parse::<u64>().unwrap(), messages + count.parse::<u64>().unwrap());
+                }
+            }
+        }
+        let trace: String = calls.iter().map(|&(operation, count)| call(operation, ranks, count, 1)).collect();
+        let got = simulate(CLUSTER, &trace, &["--set=mpi.collectives=openmpi"]);
+        assert_close(&json!({"messages": messages, "traffic_B": bytes}), &got, 1e-4, 0.0, &format!("{ranks} ranks"));
+    }
+}

@@ -1,0 +1,44 @@
+/* Makes the calls that its arguments name, each followed by a count of doubles. The root is rank 1. */
+#include <mpi.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MOST_RANKS 64
+#define D MPI_DOUBLE
+#define W MPI_COMM_WORLD
+
+static void call(const char *name, int count, int me, int size) {
+    int each[MOST_RANKS], mine[MOST_RANKS], at[MOST_RANKS], own = count + me;
+    for (int rank = 0; rank < size; rank++) {
+        each[rank] = count + rank;
+        mine[rank] = own;
+        at[rank] = rank * (count + size);
+    }
+    double *in = calloc((size_t)size * (count + size), sizeof(double));
+    double *out = calloc((size_t)size * (count + size), sizeof(double));
+    if (!strcmp(name, "barrier")) MPI_Barrier(W);
+    if (!strcmp(name, "bcast")) MPI_Bcast(in, count, D, 1, W);
+    if (!strcmp(name, "reduce")) MPI_Reduce(in, out, count, D, MPI_SUM, 1, W);
+    if (!strcmp(name, "allreduce")) MPI_Allreduce(in, out, count, D, MPI_SUM, W);
+    if (!strcmp(name, "gather")) MPI_Gather(in, count, D, out, count, D, 1, W);
+    if (!strcmp(name, "gatherv")) MPI_Gatherv(in, own, D, out, each, at, D, 1, W);
+    if (!strcmp(name, "scatter")) MPI_Scatter(in, count, D, out, count, D, 1, W);
+    if (!strcmp(name, "scatterv")) MPI_Scatterv(in, each, at, D, out, own, D, 1, W);
+    if (!strcmp(name, "allgather")) MPI_Allgather(in, count, D, out, count, D, W);
+    if (!strcmp(name, "allgatherv")) MPI_Allgatherv(in, own, D, out, each, at, D, W);
+    if (!strcmp(name, "alltoall")) MPI_Alltoall(in, count, D, out, count, D, W);
+    if (!strcmp(name, "alltoallv")) MPI_Alltoallv(in, each, at, D, out, mine, at, D, W);
+    if (!strcmp(name, "reducescatter")) MPI_Reduce_scatter(in, out, each, D, MPI_SUM, W);
+    if (!strcmp(name, "scan")) MPI_Scan(in, out, count, D, MPI_SUM, W);
+    free(in);
+    free(out);
+}
+
+int main(int argc, char **argv) {
+    int me, size;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(W, &me);
+    MPI_Comm_size(W, &size);
+    for (int word = 1; word + 1 < argc; word += 2) call(argv[word], atoi(argv[word + 1]), me, size);
+    return MPI_Finalize();
+}

@@ -114,7 +114,7 @@ fn open_mpi_sends_as_many_messages_and_bytes_as_predicted() {
         let output = Command::new(program).current_dir(folder.path()).args(words).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     };
-    let source = in_repository("tests/replay/inputs/collectives.c");
+    let source = in_repository("tests/replay/collectives.c");
     run("mpicc.openmpi", &["-Wall", "-Wextra", "-Werror", "-o", "calls", source.to_str().unwrap()]);
     for ranks in [3, 6, 9, 16] {
         let counts = [1, 20, 600, 3000, 20_000, 140_000];

@@ -42,12 +42,17 @@ pub(super) fn from_root_in_turn(script: &mut Script, root: u32, send: &Sizes, re
     }
 }
 
+/// The block is followed by a second segment, which Open MPI's fixed decisions leave empty.
 pub(super) fn gather_on_request(script: &mut Script, root: u32, block: u64) {
     if script.me == root {
-        script.others().for_each(|peer| script.swap_unequal(peer, 0, block));
+        for peer in script.others() {
+            script.swap_unequal(peer, 0, block);
+            script.receive_ahead(peer, 0);
+        }
     } else {
         script.receive(root, 0);
         script.send(root, block);
+        script.send(root, 0);
     }
 }
 

@@ -1,5 +1,6 @@
 //! `prever simulate`.
 
+use std::num::{NonZeroU16, NonZeroUsize};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
@@ -33,6 +34,12 @@ pub(super) struct SimulateArgs {
     /// How many ranks the program has [default: as many as the trace names]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_RANKS)))]
     ranks: Option<u32>,
+    /// Run so often with the platform's noise, and report the median and a 90% interval
+    #[arg(long, value_name = "N")]
+    runs: Option<NonZeroU16>,
+    /// Seed of that noise
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
     #[command(flatten)]
     overrides: OverrideArgs,
 }
@@ -43,7 +50,8 @@ pub(super) fn run(args: SimulateArgs, common: &Common) -> Result<ExitCode> {
         let platform = Platform::load_with(&args.platform, &args.overrides.for_platform()?)?;
         let workload =
             Workload::load_with(&args.workload, &Loading { ranks: args.ranks, threads: common.threads(), progress })?;
-        simulate_with_progress(&platform, &workload, &Options { hostfile: args.hostfile }, progress)
+        let (SimulateArgs { hostfile, runs, seed, .. }, threads) = (args, NonZeroUsize::new(common.threads()));
+        simulate_with_progress(&platform, &workload, &Options { hostfile, runs, seed, threads }, progress)
     })?;
     common.print(&prediction)?;
     // On standard error, so that the result is the same every time.

@@ -4,11 +4,13 @@
 //! ended next. Rates follow weighted max-min fairness, solved once for each instant at which anything changed.
 
 mod heap;
+mod probe;
 mod solver;
 #[cfg(test)]
 mod tests;
 mod timers;
 
+pub(crate) use probe::Watched;
 use solver::Solver;
 use timers::Timers;
 

@@ -4,6 +4,7 @@ pub(crate) mod cluster;
 pub(crate) mod collectives;
 pub(crate) mod mpi;
 pub(crate) mod network;
+pub(crate) mod noise;
 mod paths;
 pub(crate) mod placement;
 pub(crate) mod topology;
@@ -17,6 +18,7 @@ use crate::units::{BytesPerSec, FlopPerSec, Seconds, Watts};
 use cluster::Cluster;
 use mpi::{MpiModel, Overheads};
 use network::NetworkModel;
+use noise::Noise;
 use zones::{Role, VertexId, Zones};
 
 pub(crate) const MOST_HOSTS: u32 = 1 << 22;
@@ -141,6 +143,7 @@ pub struct Platform {
     pub(crate) zones: Zones,
     pub(crate) network: NetworkModel,
     pub(crate) mpi: MpiModel,
+    pub(crate) noise: Noise,
     /// What its file holds that has no effect.
     pub(crate) warnings: Vec<String>,
 }

@@ -3,7 +3,7 @@
 use super::collectives::Choices;
 use super::network::BySize;
 use super::placement::Placement;
-use crate::units::Seconds;
+use crate::units::{Bytes, Seconds};
 
 /// Time that a call takes on its own rank.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -44,6 +44,72 @@ pub(crate) enum Matching {
     BySize,
 }
 
+/// When a rank reads what has arrived, and so answers requests and grants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Progression {
+    /// At once, as with a progress thread or a network card that matches messages.
+    Background,
+    /// Only while it is blocked in a call, or tests a request.
+    InCalls,
+}
+
+/// Each ordered pair of ranks has one connection, which carries its messages one after another.
+pub(crate) struct Ordered {
+    pub(crate) progress: Progression,
+    /// Bytes in a request or a grant.
+    pub(crate) control_size: u64,
+    pub(crate) tcp: Option<Tcp>,
+}
+
+/// How connections between hosts behave if they are TCP's.
+pub(crate) struct Tcp {
+    /// At least 1.
+    pub(crate) frame_payload: u64,
+    pub(crate) frame_overhead: u64,
+    /// The frames that a connection keeps queued at its bottleneck.
+    pub(crate) initial_window: u32,
+    /// The most that the queue of one link holds.
+    pub(crate) queue_limit: Bytes,
+    /// A send returns once the rest of it fits in here.
+    pub(crate) send_buffer: Bytes,
+    /// What a rested link lets through at once.
+    pub(crate) burst: Bytes,
+    /// From a message's arrival until a blocked rank has read it.
+    pub(crate) read_delay: Seconds,
+    /// A connection that leaves idleness draws its weight between 1 and this.
+    pub(crate) share_ratio: f64,
+}
+
+/// Linux over Ethernet, with no shaper.
+impl Default for Tcp {
+    fn default() -> Self {
+        Self {
+            // 1500 less the headers of IP and of TCP with timestamps; then those and Ethernet's.
+            frame_payload: 1448,
+            frame_overhead: 66,
+            initial_window: 10,
+            // A network interface's `txqueuelen` of 1000 frames.
+            queue_limit: Bytes(1514e3),
+            // The ceiling of `tcp_wmem`.
+            send_buffer: Bytes(f64::from(4 << 20)),
+            burst: Bytes(0.0),
+            read_delay: Seconds(0.0),
+            // Reno's windows lie up to one halving apart.
+            share_ratio: 2.0,
+        }
+    }
+}
+
+impl Tcp {
+    pub(crate) fn frame(&self) -> u64 {
+        self.frame_payload.saturating_add(self.frame_overhead)
+    }
+
+    pub(crate) fn on_the_wire(&self, bytes: u64) -> u64 {
+        bytes.saturating_add(bytes.div_ceil(self.frame_payload).max(1).saturating_mul(self.frame_overhead))
+    }
+}
+
 pub(crate) struct MpiModel {
     /// Bytes added to every message.
     pub(crate) header: u64,
@@ -60,4 +126,12 @@ pub(crate) struct MpiModel {
     pub(crate) test_backoff: bool,
     pub(crate) placement: Placement,
     pub(crate) collectives: Choices,
+    /// Without it, messages travel side by side, and are matched as they are sent.
+    pub(crate) ordered: Option<Ordered>,
+}
+
+impl MpiModel {
+    pub(crate) fn tcp(&self) -> Option<&Tcp> {
+        self.ordered.as_ref()?.tcp.as_ref()
+    }
 }

@@ -1,6 +1,7 @@
 //! Results as people and programs read them. Text, JSON and CSV come from the same result types.
 
 mod calibration;
+mod distribution;
 pub(crate) mod grid;
 pub(crate) mod measure;
 pub(crate) mod page;

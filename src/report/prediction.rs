@@ -38,6 +38,7 @@ fn write_ranks(ranks: &Ranks, makespan: f64, out: &mut dyn Write) -> io::Result<
     if makespan == 0.0 {
         return Ok(());
     }
+    ranks.distribution.iter().try_for_each(|runs| super::distribution::write(runs, out))?;
     writeln!(out, "\nWhere the mean rank spends that time")?;
     let always =
         [("computing", ranks.compute_s), ("transferring", ranks.transfer_s), ("waiting for a peer", ranks.wait_s)];

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::replays::Distribution;
 use crate::platform::{HostId, Platform};
 use crate::runtime::machine::{LinkTraffic, Usage};
 use crate::runtime::mpi::{Replayed, Times};
@@ -26,6 +27,9 @@ pub struct Prediction {
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Ranks {
     pub(crate) ranks: usize,
+    /// Where several runs were made. All else describes the median one.
+    #[serde(flatten)]
+    pub(crate) distribution: Option<Distribution>,
     /// Means over the ranks. With `sleep_s` and `finished_s` they add up to the makespan.
     pub(crate) compute_s: f64,
     pub(crate) transfer_s: f64,
@@ -74,13 +78,18 @@ pub(crate) struct BusyLink {
 }
 
 impl Prediction {
-    pub(super) fn of_replay(platform: &Platform, workload: &Workload, hosts: &[HostId], replayed: Replayed) -> Self {
-        let makespan_s = replayed.ranks.iter().map(|rank| rank.end).fold(0.0, f64::max);
+    pub(super) fn of_replay(
+        platform: &Platform,
+        workload: &Workload,
+        hosts: &[HostId],
+        (replayed, distribution): (Replayed, Option<Distribution>),
+    ) -> Self {
+        let makespan_s = replayed.makespan();
         Self {
             workload: workload.source.clone(),
             platform: platform.source.clone(),
             makespan_s,
-            ranks: Ranks::new(platform, hosts, &replayed.ranks, makespan_s),
+            ranks: Ranks { distribution, ..Ranks::new(platform, hosts, &replayed.ranks, makespan_s) },
             machine: MachineUse::new(platform, hosts.to_vec(), replayed.usage, makespan_s),
             warnings: [&platform.warnings[..], &workload.warnings, &replayed.warnings].concat(),
         }
@@ -109,6 +118,7 @@ impl Ranks {
         let compute_s = mean(&|rank| rank.compute);
         Self {
             ranks: times.len(),
+            distribution: None,
             compute_s,
             transfer_s: mean(&|rank| rank.transfer),
             wait_s: mean(&|rank| rank.wait),

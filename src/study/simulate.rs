@@ -1,14 +1,15 @@
 //! One workload on one platform.
 
+use std::num::{NonZeroU16, NonZeroUsize};
 use std::path::PathBuf;
 
 use super::prediction::Prediction;
+use super::replays;
 use crate::error::Result;
 use crate::formats::hostfile;
 use crate::platform::Platform;
 use crate::platform::placement::place;
 use crate::progress::Progress;
-use crate::runtime::mpi;
 use crate::workload::{Program, Workload};
 
 /// How a workload is run.
@@ -17,6 +18,18 @@ use crate::workload::{Program, Workload};
 pub struct Options {
     /// A file that names each rank's host. Without one, the platform's own rule places the ranks.
     pub hostfile: Option<PathBuf>,
+    /// How often to run where the platform has noise. One run uses mean times.
+    pub runs: Option<NonZeroU16>,
+    /// Seed of that noise.
+    pub seed: u64,
+    /// The most threads for those runs; without a number, one for each core. Results do not depend on it.
+    pub threads: Option<NonZeroUsize>,
+}
+
+impl Options {
+    pub(super) fn threads(&self) -> usize {
+        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
 }
 
 /// Predicts how `workload` runs on `platform`.
@@ -37,8 +50,8 @@ pub(crate) fn simulate_with_progress(
     match &workload.program {
         Program::Trace(trace) => {
             let hosts = place(&slots, trace.rank_count());
-            let replayed = mpi::replay(platform, &mut trace.actions(), &hosts, progress)?;
-            Ok(Prediction::of_replay(platform, workload, &hosts, replayed))
+            let replays = replays::run(platform, trace, &hosts, options, progress)?;
+            Ok(Prediction::of_replay(platform, workload, &hosts, replays))
         }
     }
 }

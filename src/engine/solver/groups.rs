@@ -5,6 +5,7 @@
 
 use super::columns::Row;
 use super::{Solver, greater};
+use crate::engine::Token;
 use crate::engine::heap::Heap;
 use crate::slab::{NONE, Slab};
 
@@ -99,6 +100,23 @@ impl Groups {
 }
 
 impl Solver {
+    /// The distance that a job has left, and its bottleneck. `None` unless it still runs, with this token.
+    pub(in crate::engine) fn progress(&self, job: u32, token: Token) -> Option<(f64, u32)> {
+        let position = self.groups.member_positions[job as usize];
+        if position == NONE || self.jobs[job].token != token {
+            return None;
+        }
+        let bottleneck = self.uses[self.jobs[job].first_use as usize].resource;
+        let group = &self.groups.all[self.resources[bottleneck as usize].group];
+        Some((greater(group.members.items()[position as usize].key - group.clock_at(self.now), 0.0), bottleneck))
+    }
+
+    pub(in crate::engine) fn capacity_and_spare(&self, resource: u32) -> (f64, f64) {
+        let resource = &self.resources[resource as usize];
+        let spare = if resource.group == NONE { greater(resource.capacity - resource.foreign, 0.0) } else { 0.0 };
+        (resource.capacity, spare)
+    }
+
     pub(super) fn open_group(&mut self, resource: u32, level: f64) {
         self.tighten(resource);
         let id = self.groups.all.recycle();

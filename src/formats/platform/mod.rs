@@ -5,6 +5,7 @@ mod hosts;
 mod links;
 mod mpi;
 mod network;
+mod noise;
 mod zones;
 
 use std::path::Path;
@@ -17,7 +18,7 @@ use crate::platform::{Links, Platform};
 
 const FORMAT: u32 = 1;
 const KEYS: &[&str] =
-    &["format", "description", "cluster", "host", "router", "link", "route", "zone", "network", "mpi"];
+    &["format", "description", "cluster", "host", "router", "link", "route", "zone", "network", "mpi", "noise"];
 
 /// Changes to a platform as it is loaded.
 #[derive(Clone, Debug, Default)]
@@ -92,6 +93,7 @@ impl PlatformFile {
             zones: Zones::default(),
             network: network::read(&network)?,
             mpi,
+            noise: noise::read(&top)?,
             warnings: self.warnings.clone(),
         };
         let hosts = top.sections("host", &[hosts::KEYS, &["name", "up", "down"]].concat())?;

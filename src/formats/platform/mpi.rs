@@ -6,7 +6,7 @@ use super::network::Step;
 use crate::error::{Error, Result};
 use crate::formats::document::{Section, Setting, Word};
 use crate::platform::collectives::{Choice, Choices, Operation, Selector};
-use crate::platform::mpi::{Matching, MpiModel, Overhead, Overheads, Rendezvous};
+use crate::platform::mpi::{Matching, MpiModel, Ordered, Overhead, Overheads, Progression, Rendezvous, Tcp};
 use crate::platform::network::BySize;
 use crate::platform::placement::Placement;
 use crate::units::{Bytes, Seconds};
@@ -24,6 +24,10 @@ const KEYS: &[&str] = &[
     "collectives",
     "algorithms",
     "segments",
+    "connections",
+    "progress",
+    "control_size",
+    "tcp",
 ];
 const OVERHEAD_KEYS: &[&str] = &["send_overhead", "isend_overhead", "receive_overhead"];
 const SEGMENTED: [Operation; 3] = [Operation::Bcast, Operation::Reduce, Operation::Allreduce];
@@ -38,8 +42,9 @@ pub(super) fn read(top: &Section) -> Result<(MpiModel, Arc<Overheads>)> {
             format!("messages are eager up to {eager_limit} but buffered (detached) only up to {buffer_limit}");
         return Err(Error::new(problem, "lower the first limit or raise the second").at(mpi.place("eager_limit")));
     }
+    let header = mpi.or("header", Bytes(0.0))?;
     let model = MpiModel {
-        header: mpi.or("header", Bytes(0.0))?.0 as u64,
+        header: header.0 as u64,
         eager_limit: eager_limit.0.ceil() as u64,
         buffer_limit: buffer_limit.0.ceil() as u64,
         rendezvous: mpi.or("rendezvous", Rendezvous::Handshake)?,
@@ -49,7 +54,12 @@ pub(super) fn read(top: &Section) -> Result<(MpiModel, Arc<Overheads>)> {
         test_backoff: mpi.or("test_backoff", false)?,
         placement: mpi.or("placement", Placement::Fill)?,
         collectives: collectives(&mpi)?,
+        ordered: ordered(&mpi, header)?,
     };
+    if model.ordered.is_some() {
+        mpi.check("rendezvous", model.rendezvous == Rendezvous::Handshake, "be `handshake` over ordered connections")?;
+        mpi.check("matching", model.matching == Matching::InOrder, "be `in-order` over ordered connections")?;
+    }
     let none = || BySize::constant(Overhead::default());
     let send = mpi.or("send_overhead", none())?;
     let (isend, receive) = (mpi.or("isend_overhead", send.clone())?, mpi.or("receive_overhead", none())?);
@@ -67,6 +77,52 @@ pub(super) fn host_overheads(host: &Section, common: &Arc<Overheads>) -> Result<
         isend: or_common("isend_overhead", &common.isend)?,
         receive: or_common("receive_overhead", &common.receive)?,
     }))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Connections {
+    Parallel,
+    Ordered,
+}
+
+fn ordered(mpi: &Section, header: Bytes) -> Result<Option<Ordered>> {
+    let progress = mpi.or("progress", Progression::Background)?;
+    let needs_order = progress == Progression::InCalls || mpi.raw("tcp").is_some();
+    let default = if needs_order { Connections::Ordered } else { Connections::Parallel };
+    if mpi.or("connections", default)? == Connections::Parallel {
+        mpi.check("connections", !needs_order, "be `ordered` with `mpi.tcp`, and with progress only in calls")?;
+        return mpi.forbid(&["control_size"], "has an effect only over ordered connections").map(|()| None);
+    }
+    let control_size = mpi.or("control_size", header)?.0 as u64;
+    Ok(Some(Ordered { progress, control_size, tcp: mpi.raw("tcp").map(|_| tcp(mpi)).transpose()? }))
+}
+
+fn tcp(mpi: &Section) -> Result<Tcp> {
+    const KEYS: &[&str] = &[
+        "frame_payload",
+        "frame_overhead",
+        "initial_window",
+        "queue_limit",
+        "send_buffer",
+        "burst",
+        "read_delay",
+        "share_ratio",
+    ];
+    let (section, linux) = (mpi.section("tcp", KEYS)?, Tcp::default());
+    let whole = |key, default: u64| section.or(key, Bytes(default as f64)).map(|bytes| bytes.0 as u64);
+    let tcp = Tcp {
+        frame_payload: whole("frame_payload", linux.frame_payload)?,
+        frame_overhead: whole("frame_overhead", linux.frame_overhead)?,
+        initial_window: section.or("initial_window", linux.initial_window)?,
+        queue_limit: section.or("queue_limit", linux.queue_limit)?,
+        send_buffer: section.or("send_buffer", linux.send_buffer)?,
+        burst: section.or("burst", linux.burst)?,
+        read_delay: section.or("read_delay", linux.read_delay)?,
+        share_ratio: section.or("share_ratio", linux.share_ratio)?,
+    };
+    section.check("frame_payload", tcp.frame_payload > 0, "be at least 1 B")?;
+    section.check("share_ratio", (1.0..=1000.0).contains(&tcp.share_ratio), "lie between 1 and 1000")?;
+    Ok(tcp)
 }
 
 fn collectives(mpi: &Section) -> Result<Choices> {
@@ -113,6 +169,16 @@ impl Word for Selector {
 impl Word for Rendezvous {
     const WHAT: &'static str = "kind of rendezvous";
     const WORDS: &'static [(&'static str, Self)] = &[("handshake", Self::Handshake), ("immediate", Self::Immediate)];
+}
+
+impl Word for Progression {
+    const WHAT: &'static str = "kind of progress";
+    const WORDS: &'static [(&'static str, Self)] = &[("background", Self::Background), ("in-calls", Self::InCalls)];
+}
+
+impl Word for Connections {
+    const WHAT: &'static str = "kind of connection";
+    const WORDS: &'static [(&'static str, Self)] = &[("parallel", Self::Parallel), ("ordered", Self::Ordered)];
 }
 
 impl Word for Matching {

@@ -1,9 +1,11 @@
 //! What is known of an MPI library and of its transport, as platform keys. Samples and fit in, document edits out.
 
+use std::f64::consts::SQRT_2;
+
 use clap::ValueEnum;
 use serde::Serialize;
 
-use super::Findings;
+use super::{Findings, tcp};
 use crate::error::Result;
 use crate::measure::draft::Draft;
 use crate::units::Bytes;
@@ -28,15 +30,30 @@ pub(crate) enum Transport {
 /// it, that value stands and no overheads are added; otherwise the curve goes there, less what the other keys
 /// already charge a lone message (see `steps`).
 pub(super) fn describe(draft: &mut Draft, findings: &Findings) -> Result<()> {
-    let Some(library) = findings.library else { return Ok(()) };
-    let (collectives, name) = match library {
-        Library::Openmpi => ("simgrid-ompi", "Open MPI"),
-        Library::Mpich => ("simgrid-mpich", "MPICH"),
-    };
+    describe_noise(draft, findings);
     let mpi = draft.section("mpi");
-    mpi.explain("collectives", collectives, format!("the algorithms that {name} chooses"));
-    if (library, findings.transport) == (Library::Openmpi, Some(Transport::Tcp)) {
-        mpi.explain("eager_limit", Bytes(65481.0), "Open MPI's btl_tcp_eager_limit, less its header");
+    match findings.library {
+        Some(Library::Openmpi) => mpi.explain("collectives", "openmpi", "the algorithms that Open MPI 4.1 chooses"),
+        Some(Library::Mpich) => mpi.explain("collectives", "mpich", "the algorithms that MPICH chooses"),
+        None => {}
     }
-    Ok(())
+    let Some(curve) = findings.between.as_ref().filter(|_| findings.transport == Some(Transport::Tcp)) else {
+        return Ok(());
+    };
+    if findings.library == Some(Library::Openmpi) {
+        mpi.explain("eager_limit", Bytes(65481.0), "Open MPI's btl_tcp_eager_limit, less its largest header");
+        mpi.explain("header", Bytes(22.0), "Open MPI's TCP and matching headers");
+        mpi.explain("control_size", Bytes(48.0), "a request or a grant of Open MPI's, with those headers");
+    }
+    tcp::describe(draft, curve, |draft| findings.path(draft))
+}
+
+/// Half a round trip is the mean of two messages, so one of them varies √2 times as much.
+fn describe_noise(draft: &mut Draft, findings: &Findings) {
+    let Some(curve) = findings.curves().next() else { return };
+    for (key, segment) in [("latency", &curve.segments[0]), ("bandwidth", curve.last())] {
+        let spread = (1e4 * (SQRT_2 * segment.spread).min(1.0)).round() / 1e4;
+        let [smallest, largest] = segment.measured.map(Bytes);
+        draft.section("noise").explain(key, spread, format!("the ping-pong's scatter from {smallest} to {largest}"));
+    }
 }

@@ -4,6 +4,7 @@ pub(crate) mod curve;
 pub(crate) mod library;
 mod route;
 mod steps;
+mod tcp;
 
 use std::path::PathBuf;
 

@@ -2,12 +2,17 @@
 //!
 //! Resources are made when first used, so a run costs memory only for the part of the platform that it touches.
 
+mod chance;
+mod connections;
 mod energy;
 mod network;
+mod tcp;
 
 use crate::engine::{Activity, Bound, Engine, Load, ResourceId, Token};
 use crate::error::Result;
 use crate::platform::{HostId, Platform};
+pub(crate) use chance::Chance;
+pub(crate) use connections::{Connections, Parcel};
 use energy::Meter;
 pub(crate) use network::LinkTraffic;
 use network::Network;
@@ -15,6 +20,7 @@ use network::Network;
 pub(crate) struct Machine<'a> {
     pub(crate) platform: &'a Platform,
     pub(crate) engine: Engine,
+    pub(crate) chance: Chance,
     network: Network,
     processors: Vec<Option<ResourceId>>,
     meter: Option<Meter>,
@@ -33,7 +39,14 @@ pub(crate) struct Usage {
 impl<'a> Machine<'a> {
     pub(crate) fn new(platform: &'a Platform) -> Self {
         let engine = Engine::new(platform.network.time_resolution.0);
-        Self { platform, engine, network: Network::new(platform), processors: Vec::new(), meter: Meter::new(platform) }
+        Self {
+            platform,
+            engine,
+            chance: Chance::default(),
+            network: Network::new(platform),
+            processors: Vec::new(),
+            meter: Meter::new(platform),
+        }
     }
 
     /// Computes on one core, slowing down while the host has more such computations than cores.
@@ -52,7 +65,7 @@ impl<'a> Machine<'a> {
     #[inline]
     pub(crate) fn transfer(&mut self, from: HostId, to: HostId, bytes: u64, delay: f64, token: Token) -> Result<()> {
         let mut flow = self.network.flow(self.platform, &mut self.engine, from, to, bytes)?;
-        flow.delay += delay;
+        (flow.delay, flow.work) = (self.chance.delay(flow.delay + delay), self.chance.transfer(flow.work));
         self.engine.start(&flow, token);
         Ok(())
     }

@@ -1,16 +1,18 @@
 //! Replays the actions of MPI ranks on a machine. Each rank is a small state machine, with no thread or stack.
 //!
 //! `ranks` steps them, `protocol` moves their messages, `mailbox` matches those, `collectives` expands a collective
-//! into messages, and `diagnosis` says what went wrong in a program that cannot finish.
+//! into messages, and `diagnosis` says what went wrong in a program that cannot finish. Over ordered
+//! connections, `inbox` moves the messages.
 
 mod collectives;
 mod diagnosis;
+mod inbox;
 mod keyed_queue;
 mod mailbox;
 mod protocol;
 mod ranks;
 
-use super::machine::{Machine, Usage};
+use super::machine::{Chance, Machine, Usage};
 use crate::engine::Token;
 use crate::error::Result;
 use crate::platform::mpi::MpiModel;
@@ -19,6 +21,7 @@ use crate::progress::Progress;
 use crate::slab::{Slab, index};
 use crate::workload::mpi::{Actions, Rank};
 use collectives::Planner;
+use inbox::Inboxes;
 use protocol::{Message, Request};
 use ranks::RankState;
 pub(crate) use ranks::Times;
@@ -26,12 +29,21 @@ pub(crate) use ranks::Times;
 /// The kinds of token: a rank's own computation or sleep has ended, or a message has arrived.
 const RANK_WAKES: u32 = 0;
 const MESSAGE_ARRIVES: u32 = 1;
+/// Over ordered connections only.
+const INBOX_IS_READ: u32 = 2;
+const SEND_IS_HANDED_OVER: u32 = 3;
 const ACTIONS_PER_REPORT: u64 = 1 << 14;
 
 pub(crate) struct Replayed {
     pub(crate) ranks: Vec<Times>,
     pub(crate) usage: Usage,
     pub(crate) warnings: Vec<String>,
+}
+
+impl Replayed {
+    pub(crate) fn makespan(&self) -> f64 {
+        self.ranks.iter().map(|rank| rank.end).fold(0.0, f64::max)
+    }
 }
 
 struct Replay<'a> {
@@ -46,6 +58,7 @@ struct Replay<'a> {
     ready: Vec<Rank>,
     messages: Slab<Message>,
     requests: Slab<Request>,
+    inboxes: Option<Box<Inboxes<'a>>>,
     /// One more than the tests that have failed in a row, on any rank.
     test_streak: u32,
     /// How many waits and tests named no open request, and the first of them.
@@ -57,6 +70,7 @@ pub(crate) fn replay(
     platform: &Platform,
     actions: &mut dyn Actions,
     hosts: &[HostId],
+    chance: Chance,
     progress: &Progress,
 ) -> Result<Replayed> {
     let mut residents = vec![0; platform.hosts.len()];
@@ -73,9 +87,11 @@ pub(crate) fn replay(
         ready: (0..index(hosts.len())).collect(),
         messages: Slab::default(),
         requests: Slab::default(),
+        inboxes: Inboxes::new(&platform.mpi, hosts.len()),
         test_streak: 1,
         idle_waits: (0, None),
     };
+    replay.machine.chance = chance;
     replay.run()?;
     let warnings = diagnosis::crowding(platform, &residents).into_iter().chain(replay.loose_ends()).collect();
     Ok(Replayed {
@@ -94,9 +110,14 @@ impl Replay<'_> {
                 self.resume(self.ready[at])?;
             }
             self.ready.clear();
+            self.end_instant();
             self.machine.engine.advance(&mut ended);
             if ended.is_empty() {
                 return self.check_finished();
+            }
+            if self.inboxes.is_some() {
+                ended.iter().try_for_each(|&token| self.handle_ordered(token))?;
+                continue;
             }
             for token in &ended {
                 if token.kind() == RANK_WAKES { self.ready.push(token.index()) } else { self.arrive(token.index()) }

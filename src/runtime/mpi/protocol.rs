@@ -28,7 +28,7 @@ pub(super) struct Post {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
+pub(super) enum Stage {
     Waiting,
     Moving,
     Arrived,
@@ -43,7 +43,7 @@ pub(super) struct Message {
     sent_at: f64,
     pub(super) send: u32,
     receive: u32,
-    stage: Stage,
+    pub(super) stage: Stage,
 }
 
 pub(super) struct Request {
@@ -91,6 +91,9 @@ impl Replay<'_> {
         let message =
             Message { label, destination, bytes, position, sent_at, send, receive: NONE, stage: Stage::Waiting };
         let (id, is_small) = (self.messages.insert(message), self.is_small(bytes));
+        if self.inboxes.is_some() {
+            return self.announce(id).map(|()| send);
+        }
         match self.ranks[destination as usize].mailbox.deliver(label, id, is_small) {
             Some(receive) => self.pair(id, receive)?,
             None if bytes < self.model.eager_limit => self.launch(id)?,
@@ -112,7 +115,7 @@ impl Replay<'_> {
     }
 
     #[inline]
-    fn pair(&mut self, id: u32, receive: u32) -> Result<()> {
+    pub(super) fn pair(&mut self, id: u32, receive: u32) -> Result<()> {
         let Message { bytes, destination, stage, .. } = self.messages[id];
         if bytes > self.requests[receive].room {
             return Err(self.truncation(id, receive));
@@ -152,14 +155,17 @@ impl Replay<'_> {
         message.stage = Stage::Moving;
         let Message { label, destination, bytes, sent_at, send, .. } = *message;
         let (from, to) = (self.ranks[label.source as usize].host, self.ranks[destination as usize].host);
-        let mut handshake = 0.0;
         if send != COMPLETE {
             self.set_moving(send);
-            if self.model.rendezvous == Rendezvous::Handshake {
-                let announced_at = sent_at + self.machine.latency(from, to, self.model.header)?;
-                handshake = (announced_at - self.machine.engine.now()).max(0.0)
-                    + self.machine.latency(to, from, self.model.header)?;
-            }
+        }
+        if self.inboxes.is_some() {
+            return self.grant(id);
+        }
+        let mut handshake = 0.0;
+        if send != COMPLETE && self.model.rendezvous == Rendezvous::Handshake {
+            let announced_at = sent_at + self.machine.latency(from, to, self.model.header)?;
+            handshake = (announced_at - self.machine.engine.now()).max(0.0)
+                + self.machine.latency(to, from, self.model.header)?;
         }
         self.machine.transfer(
             from,
@@ -197,7 +203,7 @@ impl Replay<'_> {
     }
 
     #[inline]
-    fn complete(&mut self, id: u32) {
+    pub(super) fn complete(&mut self, id: u32) {
         let request = &mut self.requests[id];
         request.stage = Stage::Arrived;
         if !request.is_awaited {

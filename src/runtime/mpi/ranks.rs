@@ -129,8 +129,11 @@ impl Replay<'_> {
                 Next::Action => self.act(rank)?,
                 Next::Send(post) => self.send_now(rank, &post)?,
                 Next::Collect => self.collect(rank),
-                Next::Look(key, request) => self.look(rank, key, request),
+                Next::Look(key, request) => self.look(rank, key, request)?,
             }
+        }
+        if self.inboxes.is_some() {
+            self.poll(rank);
         }
         let state = &mut self.ranks[rank as usize];
         let draws_power = match state.phase {
@@ -158,11 +161,18 @@ impl Replay<'_> {
             self.progress.advance(ACTIONS_PER_REPORT);
         }
         match action {
-            Action::Compute { flop } if flop > 0.0 => self.work(rank, flop, Phase::Computing),
+            Action::Compute { flop } if flop > 0.0 => {
+                let flop = self.machine.chance.computation(flop);
+                self.work(rank, flop, Phase::Computing);
+            }
             Action::Compute { .. } => {}
             Action::Sleep { seconds } => self.pause(rank, seconds, Phase::Sleeping),
             Action::Send { envelope, bytes, completion } => {
-                self.send(rank, &Post { envelope, bytes, completion, is_collective: false })?;
+                let post = Post { envelope, bytes, completion, is_collective: false };
+                if completion == Completion::WithNext && self.inboxes.is_some() {
+                    return self.receive_before_send(rank, &post);
+                }
+                self.send(rank, &post)?;
             }
             Action::Receive { envelope, bytes, completion } => {
                 self.receive(rank, &Post { envelope, bytes, completion, is_collective: false })?;
@@ -230,7 +240,7 @@ impl Replay<'_> {
 
     /// The send is posted after its overhead.
     #[inline]
-    fn send(&mut self, rank: Rank, post: &Post) -> Result<()> {
+    pub(super) fn send(&mut self, rank: Rank, post: &Post) -> Result<()> {
         let state = &mut self.ranks[rank as usize];
         let overhead = match post.completion {
             Completion::Now
@@ -257,7 +267,7 @@ impl Replay<'_> {
     }
 
     #[inline]
-    fn receive(&mut self, rank: Rank, post: &Post) -> Result<()> {
+    pub(super) fn receive(&mut self, rank: Rank, post: &Post) -> Result<()> {
         let request = self.post_receive(post)?;
         self.follow_up(rank, post, request);
         Ok(())
@@ -317,7 +327,10 @@ impl Replay<'_> {
         }
     }
 
-    fn look(&mut self, rank: Rank, key: Key, request: u32) {
+    fn look(&mut self, rank: Rank, key: Key, request: u32) -> Result<()> {
+        if self.inboxes.is_some() && !self.is_complete(request) {
+            self.read_inbox(rank)?;
+        }
         if self.is_complete(request) {
             self.test_streak = 1;
             self.ranks[rank as usize].open.push(key, TESTED);
@@ -327,6 +340,7 @@ impl Replay<'_> {
             self.test_streak = self.test_streak.saturating_add(1);
             self.ranks[rank as usize].open.push(key, request);
         }
+        Ok(())
     }
 
     /// A rank that has run out of actions still waits for the last open request of each envelope.

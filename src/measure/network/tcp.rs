@@ -1,0 +1,119 @@
+//! What a ping-pong says about a TCP network: the rate on the wire, a shaper's burst, and the time to read a message.
+//!
+//! A lone message of w bytes on the wire takes L + max(0, w − burst) / rate, and 2 L more if it shakes hands.
+
+use super::curve::Curve;
+use super::steps::Path;
+use crate::error::Result;
+use crate::formats::benchmarks::network::Timing;
+use crate::formats::document::Node;
+use crate::measure::draft::Draft;
+use crate::platform::mpi::{MpiModel, Tcp};
+use crate::platform::{LinkId, Platform};
+use crate::stats::sample::Sample;
+use crate::units::{Bytes, BytesPerSec, Seconds, significant};
+
+/// A connection that gets less of its narrowest link than this is held back by its hosts.
+const FILLS_THE_LINK: f64 = 0.9;
+
+struct Fit {
+    /// In bytes on the wire.
+    rate: f64,
+    latency: f64,
+    /// Long messages are ahead of L + w / rate by `burst` bytes, or else behind it by `lag` seconds.
+    burst: f64,
+    lag: f64,
+}
+
+impl Fit {
+    fn new(curve: &Curve, mpi: &MpiModel, tcp: &Tcp) -> Self {
+        let wire = |timing: &Timing| tcp.on_the_wire((timing.bytes as u64).saturating_add(mpi.header)) as f64;
+        let latency_at = |rate: f64| {
+            let short = curve.timings.iter().filter(|timing| wire(timing) <= tcp.frame() as f64);
+            median(short.map(|timing| timing.seconds - wire(timing) / rate)).unwrap_or(curve.seconds_for(0.0)).max(0.0)
+        };
+        let rough_rate = curve.last().beta * tcp.frame() as f64 / tcp.frame_payload as f64;
+        // Bytes and seconds on the wire, where that, and neither the latency nor the burst, takes most of the time.
+        let long = |latency: f64| -> Vec<[f64; 2]> {
+            let trips = |timing: &Timing| if timing.bytes < mpi.eager_limit as f64 { 1.0 } else { 3.0 };
+            let points = curve.timings.iter().map(|timing| [wire(timing), timing.seconds - trips(timing) * latency]);
+            points.filter(|&[bytes, seconds]| seconds > (4.0 * latency).max(bytes / rough_rate / 2.0)).collect()
+        };
+        let latency = latency_at(f64::INFINITY);
+        let rate = steady_rate(&long(latency), curve.last().from as f64).unwrap_or(rough_rate);
+        let lag_behind =
+            |latency| median(long(latency).iter().map(|[bytes, seconds]| seconds - bytes / rate)).unwrap_or(0.0);
+        let burst = -lag_behind(latency) * rate;
+        // A bucket holds at least a frame, and then a short message is as fast as the shortest.
+        if burst >= tcp.frame() as f64 {
+            return Self { rate, latency, burst, lag: 0.0 };
+        }
+        let latency = latency_at(rate);
+        Self { rate, latency, burst: 0.0, lag: lag_behind(latency).max(0.0) }
+    }
+}
+
+fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
+    Some(values.collect::<Vec<_>>()).filter(|values| !values.is_empty()).map(|values| Sample::new(values).median())
+}
+
+/// The median slope between each point of the lower half, from `least` bytes on, and its match in the upper half.
+fn steady_rate(points: &[[f64; 2]], least: f64) -> Option<f64> {
+    let points = &points[points.partition_point(|point| point[0] < least)..];
+    let pairs = points.iter().zip(&points[points.len().div_ceil(2)..]).filter(|(low, high)| high[0] > low[0]);
+    median(pairs.map(|(low, high)| (high[1] - low[1]) / (high[0] - low[0])))
+        .filter(|&slope| slope > 0.0)
+        .map(f64::recip)
+}
+
+fn fastest_link(platform: &Platform) -> f64 {
+    (0..platform.links.count()).map(|id| platform.links.get(LinkId(id)).bandwidth.0).fold(0.0, f64::max)
+}
+
+/// `path` gives the route of the ping-pong on the draft as it stands.
+pub(super) fn describe(draft: &mut Draft, curve: &Curve, path: impl Fn(&Draft) -> Result<Path>) -> Result<()> {
+    let mpi = draft.section("mpi");
+    mpi.remove("rendezvous");
+    mpi.explain("progress", "in-calls", "a rank reads its sockets only while it is blocked in MPI");
+    mpi.entry("tcp", &mpi.origin.clone());
+    let platform = draft.platform()?;
+    let tcp = platform.mpi.tcp().expect("it was just added");
+    let Fit { rate, latency, burst, lag } = Fit::new(curve, &platform.mpi, tcp);
+
+    let network = draft.section("network");
+    let step = |from: u64, alpha: f64, beta: f64| {
+        let step = Node::table(&network.origin).with("from", Bytes(from as f64));
+        step.with("alpha", Seconds(alpha).to_string()).with("beta", format!("{} B/s", beta.round()))
+    };
+    let line = step(0, 0.0, rate);
+    let lagging = |beta| vec![step(0, 0.0, beta), step(tcp.frame() + 1, lag, beta)];
+    let (at_rate, unlimited) = (lagging(rate), lagging(fastest_link(&platform).max(rate)));
+    network.put("between", line);
+    let route = path(draft)?;
+    let cables_follow = route.bandwidth == rate.round();
+
+    let [smallest, largest] = [curve.timings[0].bytes, curve.last().measured[1]].map(Bytes);
+    let origin = format!("ping-pong of {smallest} to {largest} in {}", curve.sources.join(", "));
+    let (network, share) = (draft.section("network"), rate / route.bandwidth);
+    let note = format!("{} on the wire, and the lag of messages above one frame: {origin}", BytesPerSec(rate));
+    if cables_follow || share < FILLS_THE_LINK {
+        network.explain("between", at_rate, note);
+    } else {
+        if lag > 0.0 {
+            network.explain("between", unlimited, note);
+        } else {
+            network.remove("between");
+        }
+        let factor: f64 = significant(share, 4).parse().unwrap_or(share);
+        network.explain("bandwidth_factor", factor, format!("{} on the wire: {origin}", BytesPerSec(rate)));
+    }
+    let acknowledgements = (1e4 * tcp.frame_overhead as f64 / (2 * tcp.frame()) as f64).round() / 1e4;
+    network.explain("return_load", acknowledgements, "one bare acknowledgement for every two frames");
+
+    let mpi = draft.section("mpi");
+    let section = mpi.entry("tcp", &mpi.origin.clone());
+    section.explain("burst", Bytes(burst.round()), "how far long messages are ahead of their rate in that ping-pong");
+    let reading = Seconds((latency - route.latency).max(0.0)).to_string();
+    section.explain("read_delay", reading, format!("the {} of one frame, less the route's latency", Seconds(latency)));
+    Ok(())
+}

@@ -1,0 +1,54 @@
+//! Everything random in one run comes from here.
+
+use rand::RngExt;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand_distr::StandardNormal;
+
+use crate::platform::noise::Noise;
+use crate::stats::generator;
+
+pub(crate) struct Chance {
+    random: Xoshiro256PlusPlus,
+    noise: Noise,
+}
+
+impl Default for Chance {
+    fn default() -> Self {
+        Self::new(0, Noise::default())
+    }
+}
+
+impl Chance {
+    pub(crate) fn new(seed: u64, noise: Noise) -> Self {
+        Self { random: generator(seed), noise }
+    }
+
+    #[inline]
+    fn vary(&mut self, value: f64, spread: f64) -> f64 {
+        if spread == 0.0 { value } else { value * self.factor(spread) }
+    }
+
+    #[cold]
+    fn factor(&mut self, spread: f64) -> f64 {
+        (spread * self.random.sample::<f64, _>(StandardNormal)).exp()
+    }
+
+    #[inline]
+    pub(crate) fn computation(&mut self, work: f64) -> f64 {
+        self.vary(work, self.noise.compute)
+    }
+
+    #[inline]
+    pub(crate) fn delay(&mut self, seconds: f64) -> f64 {
+        self.vary(seconds, self.noise.latency)
+    }
+
+    #[inline]
+    pub(super) fn transfer(&mut self, work: f64) -> f64 {
+        self.vary(work, self.noise.bandwidth)
+    }
+
+    pub(super) fn between(&mut self, low: f64, high: f64) -> f64 {
+        low + (high - low) * self.random.random::<f64>()
+    }
+}

@@ -1,0 +1,173 @@
+//! The protocol over ordered connections, where a rank learns of a message only by reading it from its inbox.
+//!
+//! An eager message is one parcel. Any other is three: a request, a grant once a receive matches that, and the data.
+//! Each queues behind whatever its connection already holds.
+
+use std::collections::VecDeque;
+
+use super::protocol::{COMPLETE, Post, Stage};
+use super::ranks::Phase;
+use super::{INBOX_IS_READ, RANK_WAKES, Replay, SEND_IS_HANDED_OVER};
+use crate::engine::Token;
+use crate::error::Result;
+use crate::platform::mpi::{MpiModel, Progression};
+use crate::runtime::machine::{Connections, Parcel};
+use crate::workload::mpi::{Action, Completion, Rank};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Eager,
+    Request,
+    Grant,
+    Data,
+}
+
+#[derive(Clone, Copy)]
+struct Letter {
+    kind: Kind,
+    message: u32,
+    reader: Rank,
+    is_from_another_host: bool,
+}
+
+#[derive(Default)]
+struct Inbox {
+    letters: VecDeque<Letter>,
+    is_about_to_be_read: bool,
+}
+
+pub(super) struct Inboxes<'a> {
+    connections: Connections<'a, Letter>,
+    by_rank: Vec<Inbox>,
+}
+
+impl<'a> Inboxes<'a> {
+    /// `None` if messages travel side by side.
+    pub(super) fn new(model: &'a MpiModel, ranks: usize) -> Option<Box<Self>> {
+        let ordered = model.ordered.as_ref()?;
+        let by_rank = std::iter::repeat_with(Inbox::default).take(ranks).collect();
+        Some(Box::new(Self { connections: Connections::new(ordered.tcp.as_ref()), by_rank }))
+    }
+}
+
+const ORDERED: &str = "only a replay over ordered connections comes here";
+
+impl Replay<'_> {
+    fn inbox(&mut self, rank: Rank) -> &mut Inbox {
+        &mut self.inboxes.as_mut().expect(ORDERED).by_rank[rank as usize]
+    }
+
+    fn post_letter(&mut self, kind: Kind, id: u32) -> Result<()> {
+        let (message, control) = (&mut self.messages[id], self.model.ordered.as_ref().expect(ORDERED).control_size);
+        let (source, destination) = (message.label.source, message.destination);
+        let (writer, reader) = if kind == Kind::Grant { (destination, source) } else { (source, destination) };
+        let is_counted = matches!(kind, Kind::Eager | Kind::Data);
+        let send = if kind == Kind::Data { std::mem::replace(&mut message.send, COMPLETE) } else { COMPLETE };
+        let hosts = [writer, reader].map(|rank| self.ranks[rank as usize].host);
+        let parcel = Parcel {
+            content: Letter { kind, message: id, reader, is_from_another_host: hosts[0] != hosts[1] },
+            bytes: if is_counted { message.bytes.saturating_add(self.model.header) } else { control },
+            is_counted,
+            handed_over: (send != COMPLETE).then(|| Token::new(SEND_IS_HANDED_OVER, send)),
+        };
+        self.inboxes.as_mut().expect(ORDERED).connections.send(&mut self.machine, (writer, reader), hosts, parcel)
+    }
+
+    /// Time that a rank is blocked while an eager message is on its way to it counts as transfer.
+    fn count_eager(&mut self, rank: Rank, change: i32) {
+        let state = &mut self.ranks[rank as usize];
+        state.account(self.machine.engine.now());
+        state.moving = state.moving.wrapping_add_signed(change);
+    }
+
+    pub(super) fn announce(&mut self, id: u32) -> Result<()> {
+        if self.messages[id].bytes >= self.model.eager_limit {
+            return self.post_letter(Kind::Request, id);
+        }
+        self.count_eager(self.messages[id].destination, 1);
+        self.post_letter(Kind::Eager, id)
+    }
+
+    pub(super) fn grant(&mut self, id: u32) -> Result<()> {
+        self.post_letter(Kind::Grant, id)
+    }
+
+    /// `MPI_Sendrecv` is recorded as a send and then its receive, but posts the receive first.
+    /// So its grant is not held up behind its own data.
+    pub(super) fn receive_before_send(&mut self, rank: Rank, send: &Post) -> Result<()> {
+        if let Some((Action::Receive { envelope, bytes, .. }, _)) = self.actions.next(rank)? {
+            self.receive(rank, &Post { envelope, bytes, completion: Completion::WithNext, is_collective: false })?;
+        }
+        self.send(rank, &Post { completion: Completion::Now, ..*send })
+    }
+
+    #[inline]
+    pub(super) fn end_instant(&mut self) {
+        if let Some(inboxes) = &mut self.inboxes {
+            inboxes.connections.end_instant(&mut self.machine);
+        }
+    }
+
+    pub(super) fn handle_ordered(&mut self, token: Token) -> Result<()> {
+        match token.kind() {
+            RANK_WAKES => self.ready.push(token.index()),
+            SEND_IS_HANDED_OVER => self.complete(token.index()),
+            INBOX_IS_READ => {
+                self.inbox(token.index()).is_about_to_be_read = false;
+                if self.is_listening(token.index()) {
+                    self.read_inbox(token.index())?;
+                }
+            }
+            _ => {
+                let connections = &mut self.inboxes.as_mut().expect(ORDERED).connections;
+                if let Some(letter) = connections.advance(&mut self.machine, token) {
+                    self.inbox(letter.reader).letters.push_back(letter);
+                    self.poll(letter.reader);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A rank that has finished stands in `MPI_Finalize`.
+    fn is_listening(&self, rank: Rank) -> bool {
+        self.model.ordered.as_ref().is_some_and(|ordered| ordered.progress == Progression::Background)
+            || matches!(self.ranks[rank as usize].phase, Phase::Blocked | Phase::Finished)
+    }
+
+    /// Has a listening rank read its inbox, after the time that it takes to notice the first letter.
+    pub(super) fn poll(&mut self, rank: Rank) {
+        let (is_listening, model) = (self.is_listening(rank), self.model);
+        let inbox = self.inbox(rank);
+        let Some(first) = inbox.letters.front().filter(|_| is_listening && !inbox.is_about_to_be_read) else { return };
+        let tcp = model.tcp().filter(|_| first.is_from_another_host);
+        inbox.is_about_to_be_read = true;
+        let delay = self.machine.chance.delay(tcp.map_or(0.0, |tcp| tcp.read_delay.0));
+        self.machine.engine.after(delay, Token::new(INBOX_IS_READ, rank));
+    }
+
+    /// Reads all that is there, whether or not the rank waits for it.
+    pub(super) fn read_inbox(&mut self, rank: Rank) -> Result<()> {
+        while let Some(Letter { kind, message, .. }) = self.inbox(rank).letters.pop_front() {
+            match kind {
+                Kind::Eager => {
+                    self.count_eager(rank, -1);
+                    self.messages[message].stage = Stage::Arrived;
+                    self.offer(message)?;
+                }
+                Kind::Request => self.offer(message)?,
+                Kind::Grant => self.post_letter(Kind::Data, message)?,
+                Kind::Data => self.arrive(message),
+            }
+        }
+        Ok(())
+    }
+
+    fn offer(&mut self, id: u32) -> Result<()> {
+        let message = &self.messages[id];
+        match self.ranks[message.destination as usize].mailbox.deliver(message.label, id, false) {
+            Some(receive) => self.pair(id, receive),
+            None => Ok(()),
+        }
+    }
+}

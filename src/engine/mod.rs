@@ -11,11 +11,14 @@ mod tests;
 mod timers;
 
 pub(crate) use probe::Watched;
-use solver::Solver;
+use solver::{Solver, greater, lesser};
 use timers::Timers;
 
 /// Dates this close, relative to the clock, differ by rounding alone and are one instant.
 const ROUNDING: f64 = 1e-14;
+
+/// Later dates count as never, so that arithmetic on dates cannot overflow.
+const LAST_DATE: f64 = 1e300;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ResourceId(u32);
@@ -71,20 +74,19 @@ impl Token {
     }
 }
 
-/// Marks a timer that ends an activity's delay; any other holds a client's token.
-const ENDS_DELAY: u32 = 1 << 31;
-
 pub(crate) struct Engine {
     now: f64,
     resolution: f64,
     timers: Timers,
+    /// The ends of activities' delays. They are near and mostly in order, and so cheap when kept apart.
+    delays: Timers,
     solver: Solver,
 }
 
 impl Engine {
     /// Events less than `resolution` seconds after the next one happen together with it.
     pub(crate) fn new(resolution: f64) -> Self {
-        Self { now: 0.0, resolution, timers: Timers::default(), solver: Solver::default() }
+        Self { now: 0.0, resolution, timers: Timers::default(), delays: Timers::default(), solver: Solver::default() }
     }
 
     #[inline]
@@ -110,7 +112,7 @@ impl Engine {
         }
         let id = self.solver.prepare(activity, token);
         if activity.delay > 0.0 {
-            self.timers.push(self.now + activity.delay, ENDS_DELAY | id);
+            self.delays.push(self.now + activity.delay, id);
         } else {
             self.solver.arrive(id);
         }
@@ -122,22 +124,20 @@ impl Engine {
         ended.clear();
         while ended.is_empty() {
             self.solver.repair();
-            let next = self.timers.next_date().min(self.solver.next_finish());
-            if !next.is_finite() {
+            let next = lesser(lesser(self.timers.next_date(), self.delays.next_date()), self.solver.next_finish());
+            if next > LAST_DATE {
                 return;
             }
             assert!(next >= self.now, "time ran backwards");
             self.now = next;
-            let horizon = next + self.resolution.max(next * ROUNDING);
-            // Exclusive, so that a timer set for exactly one resolution ahead is not fired early.
-            let horizon = horizon.next_down().max(next);
+            // A hair short, so that a timer set for exactly one resolution ahead is not fired early.
+            let horizon = greater((next + self.resolution) * (1.0 - f64::EPSILON), next * (1.0 + ROUNDING));
             self.solver.finish(next, horizon, ended);
-            while let Some(payload) = self.timers.pop_until(horizon) {
-                if payload & ENDS_DELAY == 0 {
-                    ended.push(Token(payload));
-                } else {
-                    self.solver.arrive(payload & !ENDS_DELAY);
-                }
+            while let Some(token) = self.timers.pop_until(horizon) {
+                ended.push(Token(token));
+            }
+            while let Some(job) = self.delays.pop_until(horizon) {
+                self.solver.arrive(job);
             }
         }
     }

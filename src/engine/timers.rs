@@ -1,33 +1,59 @@
-//! Fixed dates, earliest first, with ties in order of insertion. Push and pop cost O(log n).
+//! Fixed dates, earliest first, with ties in order of insertion.
+//!
+//! Push and pop cost O(log n), or O(1) for timers that are set in the order of their dates, as equal delays are.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, VecDeque};
 
-/// Each timer is one integer: the date's bits, which sort as non-negative dates do, a counter, and the payload.
-#[derive(Default)]
+/// The date's bits, which sort as non-negative dates do, then a counter, then the payload.
+type Timer = u128;
+
+const NEVER: Timer = (f64::INFINITY.to_bits() as Timer) << 64;
+
 pub(super) struct Timers {
-    heap: BinaryHeap<Reverse<u128>>,
+    in_order: VecDeque<Timer>,
+    others: BinaryHeap<Reverse<Timer>>,
+    first: Timer,
     pushed: u32,
+}
+
+impl Default for Timers {
+    fn default() -> Self {
+        Self { in_order: VecDeque::new(), others: BinaryHeap::new(), first: NEVER, pushed: 0 }
+    }
 }
 
 impl Timers {
     #[inline]
     pub(super) fn push(&mut self, date: f64, payload: u32) {
         self.pushed = self.pushed.wrapping_add(1);
-        self.heap.push(Reverse(u128::from(date.to_bits()) << 64 | u128::from(self.pushed) << 32 | u128::from(payload)));
+        let timer = Timer::from(date.to_bits()) << 64 | Timer::from(self.pushed) << 32 | Timer::from(payload);
+        self.first = self.first.min(timer);
+        if self.in_order.back().is_none_or(|&last| last < timer) {
+            self.in_order.push_back(timer);
+        } else {
+            self.others.push(Reverse(timer));
+        }
     }
 
     /// Infinite if there is none.
     #[inline]
     pub(super) fn next_date(&self) -> f64 {
-        self.heap.peek().map_or(f64::INFINITY, |timer| f64::from_bits((timer.0 >> 64) as u64))
+        f64::from_bits((self.first >> 64) as u64)
     }
 
     #[inline]
     pub(super) fn pop_until(&mut self, horizon: f64) -> Option<u32> {
-        if self.next_date() > horizon {
-            return None;
+        (self.next_date() <= horizon).then(|| self.pop())
+    }
+
+    fn pop(&mut self) -> u32 {
+        if self.in_order.front() == Some(&self.first) {
+            self.in_order.pop_front();
+        } else {
+            self.others.pop();
         }
-        self.heap.pop().map(|timer| timer.0 as u32)
+        let next = self.others.peek().map_or(NEVER, |timer| timer.0).min(*self.in_order.front().unwrap_or(&NEVER));
+        std::mem::replace(&mut self.first, next) as u32
     }
 }

@@ -10,7 +10,8 @@ pub(crate) struct Cluster {
     pub(crate) name: String,
     pub(crate) first_host: HostId,
     pub(crate) hosts: u32,
-    pub(crate) first_link: LinkId,
+    /// Where its cables, limiters, loopbacks and backbone start. `Links::add_cluster` sets them.
+    pub(crate) first_links: [u32; 4],
     pub(crate) topology: Topology,
     pub(crate) cable: Link,
     /// Whether a cable is one link in each direction, or one for both.
@@ -32,7 +33,6 @@ enum Part {
 
 impl Cluster {
     /// Where the limiters, the loopbacks and the backbone start, and where they end.
-    #[inline]
     fn layout(&self) -> [u64; 4] {
         let limiters = self.topology.cable_count() << u32::from(self.is_duplex);
         let loopbacks = limiters + self.limiter.map_or(0, |_| self.topology.vertex_count());
@@ -44,16 +44,21 @@ impl Cluster {
         self.layout()[3]
     }
 
+    pub(super) fn number_links(&mut self, LinkId(first): LinkId) {
+        let [limiters, loopbacks, backbone, _] = self.layout();
+        self.first_links = [0, limiters, loopbacks, backbone].map(|offset| first + offset as u32);
+    }
+
     /// Between two members. In a flat cluster the member after the last host is the router.
     #[inline]
     pub(super) fn route(&self, from: u32, to: u32, links: &mut Vec<LinkId>) {
-        let [limiters, loopbacks, backbone, _] = self.layout().map(|offset| self.first_link.0 + offset as u32);
+        let [first_cable, limiters, loopbacks, backbone] = self.first_links;
         if from == to && self.loopback.is_some() {
             return links.push(LinkId(loopbacks + from));
         }
         let mut walk = Walk {
             links,
-            first_cable: self.first_link.0,
+            first_cable,
             is_duplex: self.is_duplex,
             first_limiter: self.limiter.map(|_| limiters),
             backbone: self.backbone.map(|_| LinkId(backbone)),
@@ -62,8 +67,8 @@ impl Cluster {
     }
 
     fn part(&self, id: LinkId) -> Part {
-        let [limiters, loopbacks, backbone, _] = self.layout().map(|offset| offset as u32);
-        match id.0 - self.first_link.0 {
+        let [_, limiters, loopbacks, backbone] = self.first_links.map(|first| first - self.first_links[0]);
+        match id.0 - self.first_links[0] {
             at if at < limiters && self.is_duplex => Part::Cable { cable: at / 2, is_forward: at % 2 == 0 },
             at if at < limiters => Part::Cable { cable: at, is_forward: true },
             at if at < loopbacks => Part::Limiter(at - limiters),

@@ -108,9 +108,10 @@ impl Links {
 
     /// Gives the cluster its link ids.
     pub(crate) fn add_cluster(&mut self, mut cluster: Cluster) -> Result<Arc<Cluster>> {
-        cluster.first_link = self.reserve(cluster.link_count())?;
+        let first = self.reserve(cluster.link_count())?;
+        cluster.number_links(first);
         let cluster = Arc::new(cluster);
-        self.blocks.push((cluster.first_link, LinkBlock::Cluster(Arc::clone(&cluster))));
+        self.blocks.push((first, LinkBlock::Cluster(Arc::clone(&cluster))));
         Ok(cluster)
     }
 

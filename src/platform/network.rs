@@ -21,7 +21,7 @@ impl<T> BySize<T> {
 
     #[inline]
     pub(crate) fn at(&self, bytes: u64) -> &T {
-        &self.steps[self.steps[1..].iter().filter(|step| step.0 <= bytes).count()].1
+        &self.steps[self.steps[1..].partition_point(|step| step.0 <= bytes)].1
     }
 
     pub(crate) fn steps(&self) -> &[(u64, T)] {

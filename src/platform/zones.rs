@@ -146,16 +146,25 @@ impl Zones {
     }
 
     /// The members of the lowest common zone that are, or hold, two hosts or routers.
-    #[inline]
     fn siblings(&self, from: VertexId, to: VertexId) -> Option<(VertexId, VertexId)> {
-        if self.zone_of(from) == self.zone_of(to) {
-            return Some((from, to));
-        }
         self.outwards(from).find_map(|a| Some((a, self.outwards(to).find(|&b| self.zone_of(a) == self.zone_of(b))?)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn route(&self, from: VertexId, to: VertexId, links: &mut Vec<LinkId>) -> Result<(), Gap> {
+        let (a, b) = (&self.vertices[from.0 as usize], &self.vertices[to.0 as usize]);
+        match self.zones.get(a.zone as usize).map(|zone| &zone.rule) {
+            // Nearly every message of a large run stays in its cluster.
+            Some(Rule::Cluster(cluster)) if a.zone == b.zone && from != to => {
+                cluster.route(a.position, b.position, links)
+            }
+            _ => self.route_anywhere(from, to, links)?,
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn route_anywhere(&self, from: VertexId, to: VertexId, links: &mut Vec<LinkId>) -> Result<(), Gap> {
         let (a, b) = self.siblings(from, to).ok_or(Gap { from, to })?;
         let gap = Gap { from: a, to: b };
         let Some(ZoneId(zone)) = self.zone_of(a) else { return Err(gap) };

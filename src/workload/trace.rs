@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::chunks::Chunk;
 pub(crate) use super::chunks::ChunkStore;
-use super::encoding::{decode, encode};
+use super::encoding::{WINDOW, decode, encode};
 use super::mpi::{Action, Actions, Communicator, Rank};
 use crate::error::Result;
 
@@ -30,7 +30,7 @@ pub(crate) struct RankWriter {
 }
 
 impl RankWriter {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, action: &Action, line: u64, store: &ChunkStore) -> Result<()> {
         encode(action, line - std::mem::replace(&mut self.last_line, line), &mut self.unsealed);
         self.trace.actions += 1;
@@ -39,6 +39,7 @@ impl RankWriter {
 
     fn seal(&mut self, store: &ChunkStore) -> Result<()> {
         if !self.unsealed.is_empty() {
+            self.unsealed.extend([0; WINDOW]);
             self.trace.chunks.push(store.keep(&self.unsealed)?);
             self.unsealed.clear();
         }
@@ -100,14 +101,12 @@ impl Actions for Reader<'_> {
     #[inline]
     fn next(&mut self, rank: Rank) -> Result<Option<(Action, u64)>> {
         let cursor = &mut self.cursors[rank as usize];
-        if cursor.offset == cursor.chunk.len() {
+        if cursor.offset + WINDOW >= cursor.chunk.len() {
             let Some(chunk) = self.trace.ranks[rank as usize].chunks.get(cursor.next_chunk) else { return Ok(None) };
             (cursor.chunk, cursor.offset) = (self.trace.store.fetch(chunk)?, 0);
             cursor.next_chunk += 1;
         }
-        let mut rest = &cursor.chunk[cursor.offset..];
-        let (action, lines) = decode(&mut rest, rank);
-        cursor.offset = cursor.chunk.len() - rest.len();
+        let (action, lines) = decode(&cursor.chunk, &mut cursor.offset, rank);
         cursor.line += lines;
         Ok(Some((action, cursor.line)))
     }

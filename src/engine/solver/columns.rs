@@ -8,13 +8,18 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
+use super::groups::Group;
 use super::{Resource, Solver, Use, greater};
-use crate::engine::Bound;
+
 use crate::slab::{NONE, Slab, index};
 
-/// A group with more members gets a row, and keeps it until it empties.
+/// A group with more members may get a row, and then keeps it until it empties.
 const SMALL_GROUP: usize = 8;
+/// What a member's joining and leaving a row costs, in visits by a change of level. A group gets a row only once its
+/// changes of level have cost more than the row would have, since many groups lose their members before that.
+pub(super) const ROW_COST: i64 = 8;
 /// A published level is this factor above the true one when set, and at most its square above later.
 const BAND: f64 = 1.15;
 /// Below this load a cell turns slack. Times the square of `BAND` it is under 1, so the cell does not turn back at once.
@@ -30,18 +35,8 @@ pub(super) struct Entry {
     item: u32,
 }
 
-pub(super) struct Column {
-    pub(super) entries: Vec<Entry>,
-    pub(super) bound: Bound,
-    /// The cell last looked up here, which spares most searches.
-    recent_cell: u32,
-}
-
-impl Column {
-    pub(super) fn new(bound: Bound) -> Self {
-        Self { entries: Vec::new(), bound, recent_cell: NONE }
-    }
-}
+/// Most columns are short enough to lie in the resource itself, which spares a cache miss and an allocation.
+pub(super) type Column = SmallVec<[Entry; 7]>;
 
 #[derive(Default)]
 pub(super) struct Row {
@@ -94,6 +89,22 @@ impl Cells {
 }
 
 impl Resource {
+    #[inline(always)]
+    fn remove_entry(&mut self, position: u32, uses: &mut [Use], cells: &mut Cells) {
+        let Some(last) = self.column.pop() else { return };
+        let entries = &mut self.column[..];
+        if let Some(entry) = entries.get_mut(position as usize) {
+            *entry = last;
+            if last.item & IS_CELL == 0 {
+                uses[last.item as usize].slot = position;
+            } else {
+                cells.all[last.item & !IS_CELL].column_position = position;
+            }
+        }
+        // Sums start afresh with an empty column, so that rounding errors do not outlive their causes.
+        let keep = f64::from(u8::from(!entries.is_empty()));
+        (self.foreign, self.top) = (self.foreign * keep, self.top * keep);
+    }
     #[inline]
     fn has_room(&self) -> bool {
         self.group == NONE && self.foreign < self.capacity * SLACK_LOAD
@@ -101,59 +112,42 @@ impl Resource {
 }
 
 impl Solver {
-    /// Enters these uses of a member of `group` in their resources' columns, and queues those that need it.
-    #[inline]
-    pub(super) fn charge(&mut self, uses: Range<usize>, group: u32) {
-        for at in uses {
-            self.attach(at, group);
-            let resource = self.uses[at].resource;
-            self.queue.touch(resource, &mut self.resources[resource as usize]);
-        }
-    }
-
+    /// Enters these uses of a member of `group` in their resources' columns, and touches the resources.
     #[inline(always)]
-    pub(super) fn attach(&mut self, at: usize, group: u32) {
-        let owner = &self.groups.all[group];
-        if owner.is_large {
-            return self.attach_to_cell(at, group);
+    pub(super) fn charge(&mut self, range: Range<usize>, group: u32) {
+        let Group { is_large, level, resource: bottleneck, .. } = self.groups.all[group];
+        if is_large {
+            return range.for_each(|at| self.attach_to_cell(at, group));
         }
-        let used = &mut self.uses[at];
-        let entries = &mut self.columns[used.resource as usize].entries;
-        used.slot = entries.len() as u32;
-        entries.push(Entry { demand: used.demand, bottleneck: owner.resource, item: at as u32 });
-        let resource = &mut self.resources[used.resource as usize];
-        resource.foreign += used.demand * owner.level;
-        resource.top = greater(resource.top, owner.level);
+        let (resources, mut touches) = (&mut self.resources[..], self.queue.touches());
+        for (item, used) in (range.start as u32..).zip(&mut self.uses[range]) {
+            let resource = &mut resources[used.resource as usize];
+            resource.foreign += used.demand * level;
+            resource.top = greater(resource.top, level);
+            touches.add(used.resource, resource);
+            used.slot = resource.column.len() as u32;
+            resource.column.push(Entry { demand: used.demand, bottleneck, item });
+        }
     }
 
+    /// Undoes `charge`.
     #[inline(always)]
-    pub(super) fn detach(&mut self, at: usize, group: u32) {
-        let owner = &self.groups.all[group];
-        if owner.is_large {
-            return self.detach_from_cell(at);
+    pub(super) fn discharge(&mut self, range: Range<usize>, group: u32) {
+        let Group { is_large, level, .. } = self.groups.all[group];
+        if is_large {
+            return range.for_each(|at| self.detach_from_cell(at));
         }
-        let Use { demand, resource, slot } = self.uses[at];
-        self.resources[resource as usize].foreign -= demand * owner.level;
-        self.remove_entry(resource, slot);
-    }
-
-    #[inline(always)]
-    fn remove_entry(&mut self, resource: u32, position: u32) {
-        let entries = &mut self.columns[resource as usize].entries;
-        let last = entries[entries.len() - 1];
-        entries.swap_remove(position as usize);
-        if last.item & IS_CELL == 0 {
-            self.uses[last.item as usize].slot = position;
-        } else {
-            self.cells.all[last.item & !IS_CELL].column_position = position;
-        }
-        if entries.is_empty() {
-            // Sums start afresh, so that rounding errors do not outlive their causes.
-            let resource = &mut self.resources[resource as usize];
-            (resource.foreign, resource.top) = (0.0, 0.0);
+        let (resources, uses, mut touches) = (&mut self.resources[..], &mut self.uses[..], self.queue.touches());
+        for at in range {
+            let Use { demand, resource: id, slot } = uses[at];
+            let resource = &mut resources[id as usize];
+            resource.foreign -= demand * level;
+            resource.remove_entry(slot, uses, &mut self.cells);
+            touches.add(id, resource);
         }
     }
 
+    #[inline(never)]
     fn attach_to_cell(&mut self, at: usize, group: u32) {
         let Use { demand, resource, .. } = self.uses[at];
         let id = self.cell_for(group, resource);
@@ -169,11 +163,14 @@ impl Solver {
             cells.neighbours[next as usize][0] = at as u32;
         }
         self.change_demand(id, demand);
+        self.queue.touch(resource, &mut self.resources[resource as usize]);
     }
 
+    #[inline(never)]
     fn detach_from_cell(&mut self, at: usize) {
         let Use { demand, resource, slot: id } = self.uses[at];
         self.change_demand(id, -demand);
+        self.queue.touch(resource, &mut self.resources[resource as usize]);
         let cells = &mut self.cells;
         let [previous, next] = cells.neighbours[at];
         if next != NONE {
@@ -189,9 +186,10 @@ impl Solver {
             cells.unlist(id, &mut self.groups.all[group].row);
             cells.by_group_and_resource.remove(&(group, resource));
             cells.all.release(id);
-            self.columns[resource as usize].recent_cell = NONE;
-            self.resources[resource as usize].slack_cells -= u32::from(is_slack);
-            self.remove_entry(resource, column_position);
+            let resource = &mut self.resources[resource as usize];
+            resource.recent_cell = NONE;
+            resource.slack_cells -= u32::from(is_slack);
+            resource.remove_entry(column_position, &mut self.uses, cells);
         }
     }
 
@@ -199,55 +197,47 @@ impl Solver {
     fn change_demand(&mut self, id: u32, change: f64) {
         let cell = &mut self.cells.all[id];
         cell.demand += change;
-        self.columns[cell.resource as usize].entries[cell.column_position as usize].demand = cell.demand;
+
         let group = &self.groups.all[cell.group];
         let resource = &mut self.resources[cell.resource as usize];
+        resource.column[cell.column_position as usize].demand = cell.demand;
         resource.foreign += change * if cell.is_slack { group.row.published } else { group.level };
         resource.top = greater(resource.top, group.level);
     }
 
     #[inline]
     fn cell_for(&mut self, group: u32, resource: u32) -> u32 {
-        let column = &mut self.columns[resource as usize];
-        if column.recent_cell != NONE && self.cells.all[column.recent_cell].group == group {
-            return column.recent_cell;
+        let state = &mut self.resources[resource as usize];
+        if state.recent_cell != NONE && self.cells.all[state.recent_cell].group == group {
+            return state.recent_cell;
         }
         let mut is_new = false;
         let id = *self.cells.by_group_and_resource.entry((group, resource)).or_insert_with(|| {
             is_new = true;
-            let column_position = index(column.entries.len());
+            let column_position = index(state.column.len());
             let (row_position, first_use) = (NONE, NONE);
             let cell = Cell { demand: 0.0, resource, group, column_position, row_position, first_use, is_slack: false };
             self.cells.all.insert(cell)
         });
         if is_new {
-            let (owner, resource) = (&mut self.groups.all[group], &mut self.resources[resource as usize]);
-            column.entries.push(Entry { demand: 0.0, bottleneck: owner.resource, item: IS_CELL | id });
-            self.cells.list(id, &mut owner.row, resource.has_room());
-            resource.slack_cells += u32::from(resource.has_room());
+            let owner = &mut self.groups.all[group];
+            state.column.push(Entry { demand: 0.0, bottleneck: owner.resource, item: IS_CELL | id });
+            self.cells.list(id, &mut owner.row, state.has_room());
+            state.slack_cells += u32::from(state.has_room());
         }
-        column.recent_cell = id;
+        state.recent_cell = id;
         id
     }
 
-    #[inline]
-    pub(super) fn promote_if_large(&mut self, id: u32) {
-        let group = &self.groups.all[id];
-        if !group.is_large && group.members.items().len() > SMALL_GROUP {
-            self.promote(id);
-        }
-    }
+    #[cold]
 
     fn promote(&mut self, id: u32) {
         let group = &mut self.groups.all[id];
         group.row.published = group.level * BAND;
         for member in 0..group.members.items().len() {
-            for at in self.jobs[self.groups.all[id].members.items()[member].id].foreign_uses() {
-                self.detach(at, id);
-                self.attach_to_cell(at, id);
-                let resource = self.uses[at].resource;
-                self.queue.touch(resource, &mut self.resources[resource as usize]);
-            }
+            let uses = self.jobs[self.groups.all[id].members.items()[member].id].foreign_uses();
+            self.discharge(uses.clone(), id);
+            uses.for_each(|at| self.attach_to_cell(at, id));
         }
         self.groups.all[id].is_large = true;
     }
@@ -260,16 +250,26 @@ impl Solver {
             return self.recharge_row(id, old);
         }
         let (level, change) = (group.level, group.level - old);
+        let (resources, mut touches) = (&mut self.resources[..], self.queue.touches());
         for member in group.members.items() {
             for used in &self.uses[self.jobs[member.id].foreign_uses()] {
-                let resource = &mut self.resources[used.resource as usize];
+                let resource = &mut resources[used.resource as usize];
                 resource.foreign += used.demand * change;
                 resource.top = greater(resource.top, level);
-                self.queue.touch(used.resource, resource);
+                touches.add(used.resource, resource);
+            }
+        }
+        drop(touches);
+        let members = group.members.items().len();
+        if members > SMALL_GROUP {
+            self.groups.all[id].row_savings += members as i64;
+            if self.groups.all[id].row_savings > 0 {
+                self.promote(id);
             }
         }
     }
 
+    #[inline(never)]
     fn recharge_row(&mut self, id: u32, old: f64) {
         let group = &mut self.groups.all[id];
         let (level, row) = (group.level, &mut group.row);
@@ -308,8 +308,9 @@ impl Solver {
 
     /// Recomputes a resource's sums from its column, exactly, and leaves each entry's level and demand in `rivals`.
     pub(super) fn refresh(&mut self, id: u32) {
-        let entries = &self.columns[id as usize].entries;
-        if std::mem::take(&mut self.resources[id as usize].slack_cells) > 0 {
+        let slack_cells = std::mem::take(&mut self.resources[id as usize].slack_cells);
+        let entries = &self.resources[id as usize].column[..];
+        if slack_cells > 0 {
             for cell in entries.iter().filter(|entry| entry.item & IS_CELL != 0).map(|entry| entry.item & !IS_CELL) {
                 if self.cells.all[cell].is_slack {
                     let row = &mut self.groups.all[self.cells.all[cell].group].row;

@@ -3,7 +3,7 @@
 //! A group's clock advances at its level, and a member ends when the clock reaches its tag. So a change of level
 //! costs the same for one member as for a million.
 
-use super::columns::Row;
+use super::columns::{ROW_COST, Row};
 use super::{Solver, greater};
 use crate::engine::Token;
 use crate::engine::heap::Heap;
@@ -20,6 +20,8 @@ pub(super) struct Group {
     pub(super) members: Heap,
     is_changed: bool,
     pub(super) is_large: bool,
+    /// How many visits a row would have saved so far.
+    pub(super) row_savings: i64,
     pub(super) row: Row,
 }
 
@@ -77,8 +79,8 @@ impl Groups {
 
     /// A job that ends by `horizon`.
     #[inline]
-    pub(super) fn next_due(&mut self, now: f64, horizon: f64) -> Option<u32> {
-        let (group, _) = self.first_until(greater(horizon, now))?;
+    pub(super) fn next_due(&mut self, horizon: f64) -> Option<u32> {
+        let (group, _) = self.first_until(horizon)?;
         self.all[group].members.first().map(|job| job.id)
     }
 
@@ -113,7 +115,10 @@ impl Solver {
 
     pub(in crate::engine) fn capacity_and_spare(&self, resource: u32) -> (f64, f64) {
         let resource = &self.resources[resource as usize];
-        let spare = if resource.group == NONE { greater(resource.capacity - resource.foreign, 0.0) } else { 0.0 };
+        // `foreign` overstates the load while there are slack cells.
+        let loads = resource.column.iter().map(|entry| entry.demand * self.resources[entry.bottleneck as usize].level);
+        let load = if resource.slack_cells == 0 { resource.foreign } else { loads.sum() };
+        let spare = if resource.group == NONE { greater(resource.capacity - load, 0.0) } else { 0.0 };
         (resource.capacity, spare)
     }
 
@@ -125,6 +130,7 @@ impl Solver {
         }
         let group = &mut self.groups.all[id];
         (group.resource, group.level, group.clock, group.read_at) = (resource, level, 0.0, self.now);
+        group.row_savings = 0;
         let resource = &mut self.resources[resource as usize];
         (resource.group, resource.level) = (id, level);
     }
@@ -136,6 +142,7 @@ impl Solver {
             self.groups.member_positions.resize(job as usize + 1, NONE);
         }
         let group = &mut self.groups.all[id];
+        group.row_savings -= ROW_COST;
         let tag = group.clock_at(self.now) + distance;
         group.members.lower(job, tag, &mut self.groups.member_positions);
         self.resources[group.resource as usize].own += self.uses[self.jobs[job].first_use as usize].demand;
@@ -151,9 +158,7 @@ impl Solver {
         resource.own -= demand;
         if group.members.items().is_empty() {
             (resource.group, resource.level, resource.own) = (NONE, f64::INFINITY, 0.0);
-            if resource.foreign == 0.0 {
-                resource.total = 0.0;
-            }
+            resource.total *= f64::from(u8::from(resource.foreign != 0.0));
             group.is_large = false;
             self.groups.all.release(id);
         } else if resource.own < demand * 1e-3 {

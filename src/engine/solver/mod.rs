@@ -10,21 +10,23 @@
 
 mod columns;
 mod groups;
+mod queue;
 mod repair;
 
 use std::ops::Range;
 
-use super::heap::Heap;
 use super::{Activity, Bound, Token};
 use crate::slab::{NONE, Slab, index};
 use columns::{Cells, Column};
 use groups::Groups;
+use queue::Queue;
 
 /// Levels and loads this close, relatively, are equal: a tie must never move an activity.
 const TIE: f64 = 1e-12;
 
-/// The part of a resource that every change reads, in one cache line.
-#[repr(align(64))]
+/// One cache line of sums, which every change reads, then two of column. An odd count spreads the sums over the
+/// whole cache.
+#[repr(C, align(64))]
 struct Resource {
     capacity: f64,
     /// Infinite without a group.
@@ -37,16 +39,32 @@ struct Resource {
     total: f64,
     /// At least the highest level among those other activities.
     top: f64,
-    /// Its key in the repair queue; infinite when it is not there.
-    queued_at: f64,
     group: u32,
     slack_cells: u32,
+    /// The cell last looked up here, which spares most searches.
+    recent_cell: u32,
+    is_touched: bool,
+    bound: Bound,
+    column: Column,
 }
 
 impl Resource {
-    fn new(capacity: f64) -> Self {
-        let (level, queued_at) = (f64::INFINITY, f64::INFINITY);
-        Self { capacity, level, own: 0.0, foreign: 0.0, total: 0.0, top: 0.0, queued_at, group: NONE, slack_cells: 0 }
+    fn new(capacity: f64, bound: Bound) -> Self {
+        let (own, foreign, total, top) = Default::default();
+        Self {
+            capacity,
+            level: f64::INFINITY,
+            own,
+            foreign,
+            total,
+            top,
+            group: NONE,
+            slack_cells: 0,
+            recent_cell: NONE,
+            is_touched: false,
+            bound,
+            column: Column::new(),
+        }
     }
 
     #[inline]
@@ -92,7 +110,7 @@ impl Job {
 pub(super) struct Solver {
     now: f64,
     resources: Vec<Resource>,
-    columns: Vec<Column>,
+
     spare_caps: Vec<u32>,
     jobs: Slab<Job>,
     uses: Vec<Use>,
@@ -107,51 +125,22 @@ pub(super) struct Solver {
     stolen: Vec<u32>,
 }
 
-/// The resources whose invariant may be broken, keyed by a lower bound on both their old and their new level.
-#[derive(Default)]
-struct Queue {
-    heap: Heap,
-    positions: Vec<u32>,
-}
-
-impl Queue {
-    /// To be called whenever a resource's sums have changed.
-    #[inline]
-    fn touch(&mut self, id: u32, resource: &mut Resource) {
-        if resource.group != NONE {
-            let fair = resource.capacity / resource.total;
-            let key = lesser(greater((resource.capacity - resource.foreign) / resource.own, fair), resource.level);
-            self.lower(id, resource, key);
-        } else if resource.is_overfull() {
-            self.lower(id, resource, resource.capacity / resource.total);
-        }
-    }
-
-    #[inline]
-    fn lower(&mut self, id: u32, resource: &mut Resource, key: f64) {
-        if key < resource.queued_at {
-            resource.queued_at = key;
-            self.heap.lower(id, key, &mut self.positions);
-        }
-    }
-}
-
 // One instruction each, where `f64::min` and `f64::max` take several to treat NaN with care.
 #[inline]
-fn lesser(a: f64, b: f64) -> f64 {
+pub(super) fn lesser(a: f64, b: f64) -> f64 {
     if a < b { a } else { b }
 }
 
 #[inline]
-fn greater(a: f64, b: f64) -> f64 {
+pub(super) fn greater(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
 }
 
 impl Solver {
     pub(super) fn add_resource(&mut self, capacity: f64, bound: Bound) -> u32 {
-        self.resources.push(Resource::new(capacity));
-        self.columns.push(Column::new(bound));
-        self.queue.positions.push(NONE);
+        self.resources.push(Resource::new(capacity, bound));
+
+        self.queue.add_resource();
         index(self.resources.len() - 1)
     }
 
@@ -196,9 +185,9 @@ impl Solver {
     /// Puts a prepared activity in the group of its likeliest bottleneck. A wrong guess only costs a move.
     pub(super) fn arrive(&mut self, job: u32) {
         let uses = self.jobs[job].uses();
-        let (mut likeliest, mut lowest) = (0, f64::INFINITY);
+        let (resources, mut likeliest, mut lowest) = (&mut self.resources[..], 0, f64::INFINITY);
         for (at, used) in self.uses[uses.clone()].iter().enumerate() {
-            let resource = &mut self.resources[used.resource as usize];
+            let resource = &mut resources[used.resource as usize];
             resource.total += used.demand;
             let leftover = (resource.capacity - resource.foreign) / (resource.own + used.demand);
             let level = greater(leftover, resource.capacity / resource.total);
@@ -214,13 +203,13 @@ impl Solver {
             is_settled = resource.top <= lowest
                 && resource.slack_cells == 0
                 && lowest == (resource.capacity - resource.foreign) / demand
-                && self.columns[bottleneck as usize].bound == Bound::Sum;
+                && resource.bound == Bound::Sum;
             self.open_group(bottleneck, lowest);
         }
         let group = self.resources[bottleneck as usize].group;
         self.enlist(job, group, self.jobs[job].distance);
         self.charge(uses.start + 1..uses.end, group);
-        self.promote_if_large(group);
+
         if !is_settled {
             self.queue.touch(bottleneck, &mut self.resources[bottleneck as usize]);
         }
@@ -230,7 +219,7 @@ impl Solver {
     #[inline]
     pub(super) fn finish(&mut self, now: f64, horizon: f64, ended: &mut Vec<Token>) {
         self.now = now;
-        while let Some(job) = self.groups.next_due(now, horizon) {
+        while let Some(job) = self.groups.next_due(horizon) {
             ended.push(self.jobs[job].token);
             self.depart(job);
         }
@@ -240,13 +229,9 @@ impl Solver {
         let uses = self.jobs[job].uses();
         let Use { resource: bottleneck, demand, .. } = self.uses[uses.start];
         let group = self.resources[bottleneck as usize].group;
-        for at in uses.start + 1..uses.end {
-            let Use { resource, demand, .. } = self.uses[at];
-            self.resources[resource as usize].total -= demand;
-            self.detach(at, group);
-            self.queue.touch(resource, &mut self.resources[resource as usize]);
-        }
-        self.resources[bottleneck as usize].total -= demand;
+        let resources = &mut self.resources[..];
+        self.uses[uses.clone()].iter().for_each(|used| resources[used.resource as usize].total -= used.demand);
+        self.discharge(uses.start + 1..uses.end, group);
         self.dismiss(job, group, demand);
         self.queue.touch(bottleneck, &mut self.resources[bottleneck as usize]);
         let Job { first_use, cap, .. } = self.jobs[job];

@@ -10,11 +10,16 @@ use crate::slab::NONE;
 impl Solver {
     #[inline]
     pub(in crate::engine) fn repair(&mut self) {
+        if !self.queue.is_empty() {
+            self.settle_all();
+        }
+    }
+
+    #[inline(never)]
+    fn settle_all(&mut self) {
         let (mut tie, mut steps) = (TIE, 0);
-        while let Some(first) = self.queue.heap.first() {
-            self.queue.heap.remove(first.id, &mut self.queue.positions);
-            self.resources[first.id as usize].queued_at = f64::INFINITY;
-            self.settle(first.id, tie);
+        while let Some(id) = self.queue.pop(&mut self.resources) {
+            self.settle(id, tie);
             steps += 1;
             if steps > 16 * self.uses.len() {
                 // Only rounding can keep a repair going for so long: levels that nearly tie take turns to win.
@@ -30,7 +35,7 @@ impl Solver {
             return;
         }
         let leftover = (resource.capacity - resource.foreign) / resource.own;
-        let level = if self.columns[id as usize].bound == Bound::Largest {
+        let level = if resource.bound == Bound::Largest {
             self.level_of_largest(id, tie)
         } else if resource.group == NONE || leftover * (1.0 + tie) < resource.top {
             self.level_of_sum(id)
@@ -44,8 +49,8 @@ impl Solver {
         if !changes && !is_outranked {
             return;
         }
-        if self.queue.heap.first().is_some_and(|next| next.key * (1.0 + tie) < lesser(level, old)) {
-            return self.queue.lower(id, resource, lesser(level, old));
+        if self.queue.least_key() * (1.0 + tie) < lesser(level, old) {
+            return self.queue.lower(id, lesser(level, old));
         }
         if changes {
             resource.level = level;
@@ -54,13 +59,14 @@ impl Solver {
             self.recharge(group, old);
         }
         if is_outranked && changes && level > old {
-            self.queue.lower(id, &mut self.resources[id as usize], level);
+            self.queue.lower(id, level);
         } else if is_outranked {
             self.steal(id, level, tie);
         }
     }
 
     /// Solves `own * x + sum(demand * min(level, x)) = capacity`. Infinite if the resource is nobody's bottleneck.
+    #[inline(never)]
     fn level_of_sum(&mut self, id: u32) -> f64 {
         self.refresh(id);
         let resource = &self.resources[id as usize];
@@ -102,7 +108,7 @@ impl Solver {
                 largest = greater(largest, self.uses[self.jobs[member.id].first_use as usize].demand);
             }
         }
-        for &entry in &self.columns[id as usize].entries {
+        for &entry in &self.resources[id as usize].column {
             let level = self.resources[entry.bottleneck as usize].level;
             let demands = self.cells.uses_in(entry).map(|at| self.uses[at as usize].demand);
             largest = demands.filter(|demand| demand * level * (1.0 + tie) >= resource.capacity).fold(largest, greater);
@@ -111,13 +117,14 @@ impl Solver {
     }
 
     /// Takes into the resource's own group every activity on it whose level is higher.
+    #[inline(never)]
     fn steal(&mut self, id: u32, level: f64, tie: f64) {
         if self.resources[id as usize].group == NONE {
             self.open_group(id, level);
         }
         let mut stolen = std::mem::take(&mut self.stolen);
         let (mut foreign, mut top) = (0.0, 0.0);
-        for &entry in &self.columns[id as usize].entries {
+        for &entry in &self.resources[id as usize].column {
             let rival = self.resources[entry.bottleneck as usize].level;
             if rival > level * (1.0 + tie) {
                 stolen.extend(self.cells.uses_in(entry));
@@ -125,14 +132,16 @@ impl Solver {
                 (foreign, top) = (foreign + entry.demand * rival, greater(top, rival));
             }
         }
-        let group = self.resources[id as usize].group;
+        let resource = &mut self.resources[id as usize];
+        // Marked as touched meanwhile, so that its own steal does not queue it again.
+        let (group, was_touched) = (resource.group, std::mem::replace(&mut resource.is_touched, true));
         for at in stolen.drain(..) {
             self.transfer(at as usize, group);
         }
         self.stolen = stolen;
         let resource = &mut self.resources[id as usize];
+        resource.is_touched = was_touched;
         (resource.foreign, resource.top) = (foreign, top);
-        self.promote_if_large(group);
     }
 
     /// Moves the job that has this use into the group of the use's resource.
@@ -144,20 +153,20 @@ impl Solver {
         let from = self.resources[left as usize].group;
         let (old, new) = (&self.groups.all[from], &self.groups.all[to]);
         let (both_small, fall, bottleneck) = (!old.is_large && !new.is_large, old.level - new.level, new.resource);
-        for other in (uses.start + 1..uses.end).filter(|&other| other != at) {
-            let Use { demand, resource, slot } = self.uses[other];
-            if both_small {
-                self.columns[resource as usize].entries[slot as usize].bottleneck = bottleneck;
-                self.resources[resource as usize].foreign -= demand * fall;
-            } else {
-                self.detach(other, from);
-                self.attach(other, to);
+        if both_small {
+            self.discharge(at..at + 1, from);
+            let (resources, mut touches) = (&mut self.resources[..], self.queue.touches());
+            for used in self.uses[uses.start + 1..at].iter().chain(&self.uses[at + 1..uses.end]) {
+                let resource = &mut resources[used.resource as usize];
+                resource.column[used.slot as usize].bottleneck = bottleneck;
+                resource.foreign -= used.demand * fall;
+                touches.add(used.resource, resource);
             }
-            self.queue.touch(resource, &mut self.resources[resource as usize]);
+        } else {
+            self.discharge(uses.start + 1..uses.end, from);
         }
-        self.detach(at, from);
         self.uses.swap(uses.start, at);
-        self.attach(at, to);
+        self.charge(if both_small { at..at + 1 } else { uses.start + 1..uses.end }, to);
         let distance = self.dismiss(job, from, demand);
         self.enlist(job, to, distance);
         self.queue.touch(left, &mut self.resources[left as usize]);

@@ -15,7 +15,7 @@ use crate::platform::topology::dragonfly::{Dragonfly, Shape};
 use crate::platform::topology::fat_tree::{FatTree, Level, MOST_LEVELS};
 use crate::platform::topology::torus::Torus;
 use crate::platform::zones::{Role, Rule};
-use crate::platform::{HostId, Link, LinkId, MOST_HOSTS, Platform, Sharing};
+use crate::platform::{HostId, Link, MOST_HOSTS, Platform, Sharing};
 use crate::slab::index;
 use crate::units::{BytesPerSec, Seconds};
 
@@ -94,7 +94,7 @@ fn add(
         name: name.clone(),
         first_host: HostId(index(platform.hosts.len())),
         hosts: nodes,
-        first_link: LinkId(0),
+        first_links: [0; 4],
         topology,
         cable: cable(platform, section, policy)?,
         is_duplex: policy == Policy::Duplex,

@@ -9,9 +9,9 @@ use crate::workload::mpi::{
 };
 use crate::workload::trace::{ChunkStore, RankWriter};
 
-const TRACE_ANY_SOURCE: i64 = -555;
+const TRACE_ANY_SOURCE: &[u8] = b"-555";
 /// SimGrid files an open any-source receive under this number, so `wait` and `test` must name it so.
-const OPEN_ANY_SOURCE: i64 = -556;
+const OPEN_ANY_SOURCE: &[u8] = b"-556";
 const TRACE_ANY_TAG: i64 = -444;
 const MOST_ELEMENTS: f64 = 1e15;
 const MOST_FLOP: f64 = 1e30;
@@ -40,25 +40,29 @@ impl<'a> LineReader<'a> {
         Self { assumed, store, default_width: assumed.default_width.unwrap_or(1), line: 0, found: ReadFile::default() }
     }
 
-    #[inline]
-    pub(super) fn read(&mut self, rank: Rank, mut words: Words, out: &mut RankWriter) -> Result<()> {
+    #[inline(always)]
+    pub(super) fn read(&mut self, rank: Rank, words: &mut Words, out: &mut RankWriter) -> Result<()> {
         let no_action = || Error::new("the action is missing", "complete the line; was the file cut short?");
         let name = words.next().ok_or_else(no_action)?;
         let action = match name {
-            b"compute" => Action::Compute { flop: words.number("an amount of flop", 0.0, MOST_FLOP)? },
-            b"isend" => self.send(rank, &mut words, Completion::Later)?,
-            b"irecv" => self.receive(rank, &mut words, Completion::Later)?,
-            b"send" => self.send(rank, &mut words, Completion::Now)?,
-            b"recv" => self.receive(rank, &mut words, Completion::Now)?,
-            b"waitall" => return out.push(&Action::WaitAll, self.line, self.store),
-            b"wait" => Action::Wait(self.request(&mut words)?),
-            b"test" => Action::Test(self.request(&mut words)?),
-            _ => return self.read_rarer(rank, name, words, out),
+            b"compute" => Action::Compute { flop: words.number("an amount of flop", MOST_FLOP)? },
+            b"isend" => self.send(rank, words, Completion::Later)?,
+            b"irecv" => self.receive(rank, words, Completion::Later)?,
+            b"send" => self.send(rank, words, Completion::Now)?,
+            b"recv" => self.receive(rank, words, Completion::Now)?,
+            b"waitall" => {
+                words.by_ref().for_each(drop);
+                Action::WaitAll
+            }
+            b"wait" => Action::Wait(self.request(words)?),
+            b"test" => Action::Test(self.request(words)?),
+            _ => return self.read_rarer(rank, name, *words, out),
         };
         expect_end(words)?;
         out.push(&action, self.line, self.store)
     }
 
+    #[inline(never)]
     fn read_rarer(&mut self, rank: Rank, name: &[u8], mut words: Words, out: &mut RankWriter) -> Result<()> {
         let (line, store) = (self.line, self.store);
         let mut emit = |action: Action| out.push(&action, line, store);
@@ -69,14 +73,17 @@ impl<'a> LineReader<'a> {
                 self.default_width = self.assumed.default_width.unwrap_or(width);
                 self.found.last_init = self.found.last_init.max(Some((rank, width)));
             }
-            b"sleep" => emit(Action::Sleep { seconds: words.number("a time in seconds", 0.0, MOST_SECONDS)? })?,
+            b"sleep" => emit(Action::Sleep { seconds: words.number("a time in seconds", MOST_SECONDS)? })?,
             b"sendRecv" | b"sendrecv" => self.exchange(rank, &mut words)?.into_iter().flatten().try_for_each(emit)?,
             _ => {
                 let known = Operation::ALL.into_iter().find(|operation| operation.name().as_bytes() == name);
                 let Some(operation) = known.or((name == b"exscan").then_some(Operation::Scan)) else {
                     return Err(Error::unknown("action", &quoted(name), ACTIONS.split_whitespace()));
                 };
-                return match self.collective(operation, &mut words).and_then(|call| expect_end(words).map(|()| call)) {
+                return match self
+                    .collective(operation, &mut words)
+                    .and_then(|call| expect_end(&mut words).map(|()| call))
+                {
                     Ok((call, flop)) => {
                         emit(Action::Collective(Box::new(call)))?;
                         if flop > 0.0 { emit(Action::Compute { flop }) } else { Ok(()) }
@@ -90,59 +97,59 @@ impl<'a> LineReader<'a> {
                 };
             }
         }
-        expect_end(words)
+        expect_end(&mut words)
     }
 
-    /// `wildcard` is the number, if any, that stands for any source here.
-    #[inline]
-    fn peer(&mut self, words: &mut Words, what: &str, wildcard: Option<i64>) -> Result<Rank> {
-        let before = words.clone();
-        match words.integer(what, 0, (MOST_RANKS - 1).into()) {
-            Ok(peer) => {
-                if self.found.highest_peer.is_none_or(|highest| peer as Rank > highest.0) {
-                    self.found.highest_peer = Some((peer as Rank, self.line));
-                }
-                Ok(peer as Rank)
-            }
-            Err(_) if wildcard.is_some_and(|code| before.clone().integer(what, code, code).is_ok()) => Ok(ANY_SOURCE),
-            Err(error) => Err(error),
+    #[inline(always)]
+    fn peer(&mut self, words: &mut Words, what: &str) -> Result<Rank> {
+        let peer = words.integer(what, 0, (MOST_RANKS - 1).into())? as Rank;
+        if peer > self.found.highest_peer.0 {
+            self.found.highest_peer = (peer, self.line);
         }
+        Ok(peer)
     }
 
-    #[inline]
+    #[inline(always)]
+    fn source(&mut self, words: &mut Words) -> Result<Rank> {
+        let is_any = !words.is_over() && words.0[0] == b'-' && words.skip_word(TRACE_ANY_SOURCE);
+        if is_any { Ok(ANY_SOURCE) } else { self.peer(words, "a source") }
+    }
+
+    #[inline(always)]
     fn width(&mut self, words: &mut Words) -> Result<u64> {
-        if words.is_empty() {
+        if words.is_over() {
             self.found.widths_used |= self.default_width;
             return Ok(self.default_width);
         }
         Ok(WIDTHS[words.integer("a datatype's code", 0, WIDTHS.len() as i64 - 1)? as usize].into())
     }
 
-    #[inline]
+    #[inline(always)]
     fn send(&mut self, rank: Rank, words: &mut Words, completion: Completion) -> Result<Action> {
-        let envelope = envelope(rank, self.peer(words, "a destination", None)?, tag(words)? as Tag);
+        let envelope = envelope(rank, self.peer(words, "a destination")?, tag(words)? as Tag);
         Ok(Action::Send { envelope, bytes: count(words)? * self.width(words)?, completion })
     }
 
-    #[inline]
+    #[inline(always)]
     fn receive(&mut self, rank: Rank, words: &mut Words, completion: Completion) -> Result<Action> {
-        let envelope = envelope(self.peer(words, "a source", Some(TRACE_ANY_SOURCE))?, rank, tag_or_any(words)?);
+        let envelope = envelope(self.source(words)?, rank, tag_or_any(words)?);
         Ok(Action::Receive { envelope, bytes: count(words)? * self.width(words)?, completion })
     }
 
     fn request(&mut self, words: &mut Words) -> Result<Envelope> {
-        let is_misnamed = words.clone().integer("", TRACE_ANY_SOURCE, TRACE_ANY_SOURCE).is_ok();
-        let source =
-            self.peer(words, "a source", Some(if is_misnamed { TRACE_ANY_SOURCE } else { OPEN_ANY_SOURCE }))?;
-        // No request has such a source, so the line waits for nothing, as in SimGrid, and the replay warns of it.
-        let source = if is_misnamed { MOST_RANKS } else { source };
-        Ok(envelope(source, self.peer(words, "a destination", None)?, tag_or_any(words)?))
+        let source = match words.skip_word(OPEN_ANY_SOURCE) {
+            true => ANY_SOURCE,
+            // No request has this source, so the line waits for nothing, as in SimGrid, and the replay warns of it.
+            false if words.skip_word(TRACE_ANY_SOURCE) => MOST_RANKS,
+            false => self.peer(words, "a source")?,
+        };
+        Ok(envelope(source, self.peer(words, "a destination")?, tag_or_any(words)?))
     }
 
     /// An exchange with oneself is free.
     fn exchange(&mut self, rank: Rank, words: &mut Words) -> Result<Option<[Action; 2]>> {
-        let (sent, to) = (count(words)?, self.peer(words, "a destination", None)?);
-        let (received, from) = (count(words)?, self.peer(words, "a source", Some(TRACE_ANY_SOURCE))?);
+        let (sent, to) = (count(words)?, self.peer(words, "a destination")?);
+        let (received, from) = (count(words)?, self.source(words)?);
         let (sent, received) = (sent * self.width(words)?, received * self.width(words)?);
         Ok((to != rank || from != rank).then_some([
             Action::Send { envelope: envelope(rank, to, 0), bytes: sent, completion: Completion::WithNext },
@@ -154,7 +161,7 @@ impl<'a> LineReader<'a> {
         let ranks = self.assumed.ranks.unwrap_or(self.assumed.likely_ranks);
         self.found.ranks_used.get_or_insert(ranks);
         let what = format!("a count for each of the {ranks} ranks");
-        (0..ranks).map(|_| Ok(words.number(&what, 0.0, MOST_ELEMENTS)? as u64)).collect::<Result<_>>().map(Sizes::Each)
+        (0..ranks).map(|_| Ok(words.number(&what, MOST_ELEMENTS)? as u64)).collect::<Result<_>>().map(Sizes::Each)
     }
 
     /// With the flop that follow it.
@@ -174,11 +181,11 @@ impl<'a> LineReader<'a> {
             }
         };
         let reduces = matches!(operation, Reduce | Allreduce | Scan | ReduceScatter);
-        let flop = if reduces { words.number("an amount of flop", 0.0, MOST_FLOP)? } else { 0.0 };
-        let has_root = matches!(operation, Bcast | Reduce | Gather | Gatherv | Scatter | Scatterv) && !words.is_empty();
-        let root = if has_root { self.peer(words, "a root", None)? } else { 0 };
+        let flop = if reduces { words.number("an amount of flop", MOST_FLOP)? } else { 0.0 };
+        let has_root = matches!(operation, Bcast | Reduce | Gather | Gatherv | Scatter | Scatterv) && !words.is_over();
+        let root = if has_root { self.peer(words, "a root")? } else { 0 };
         if let (Allgatherv, Some(Sizes::Each(counts))) = (operation, &receive) {
-            *words = words.first(datatypes_before_displacements(words.clone().count(), counts.len())?);
+            *words = words.first(datatypes_before_displacements((*words).count(), counts.len())?);
         }
         let element_bytes = if operation == Barrier { 0 } else { self.width(words)? };
         let send = in_bytes(send, element_bytes);
@@ -209,29 +216,29 @@ fn in_bytes(counts: Sizes, width: u64) -> Sizes {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn envelope(source: Rank, destination: Rank, tag: Tag) -> Envelope {
     Envelope { communicator: CommunicatorId::WORLD, source, destination, tag }
 }
 
-#[inline]
+#[inline(always)]
 fn tag(words: &mut Words) -> Result<i64> {
     words.integer("a tag", i64::from(ANY_TAG) + 1, Tag::MAX.into())
 }
 
-#[inline]
+#[inline(always)]
 fn tag_or_any(words: &mut Words) -> Result<Tag> {
     tag(words).map(|tag| if tag == TRACE_ANY_TAG { ANY_TAG } else { tag as Tag })
 }
 
 /// A count may be written as a float, and is cut to a whole number.
-#[inline]
+#[inline(always)]
 fn count(words: &mut Words) -> Result<u64> {
-    words.number("a count", 0.0, MOST_ELEMENTS).map(|count| count as i64 as u64)
+    words.number("a count", MOST_ELEMENTS).map(|count| count as i64 as u64)
 }
 
-#[inline]
-fn expect_end(mut words: Words) -> Result<()> {
+#[inline(always)]
+fn expect_end(words: &mut Words) -> Result<()> {
     match words.next() {
         None => Ok(()),
         Some(word) => Err(Error::new(

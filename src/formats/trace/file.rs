@@ -29,7 +29,7 @@ pub(super) struct Assumed {
 pub(super) struct ReadFile {
     pub(super) ranks: Vec<(Rank, RankTrace)>,
     /// With its line.
-    pub(super) highest_peer: Option<(Rank, u64)>,
+    pub(super) highest_peer: (Rank, u64),
     /// The highest rank with an `init`, and the width that this sets.
     pub(super) last_init: Option<(Rank, u64)>,
     /// The bitwise or of the default widths that lines were read with.
@@ -83,11 +83,11 @@ impl<'a> FileReader<'a> {
     }
 
     fn read_lines(&mut self, length: usize, reader: &mut LineReader) -> Result<()> {
-        let (mut start, mut current) = (0, (Rank::MAX, 0));
-        for end in memchr::memchr_iter(b'\n', &self.buffer[..length]) {
-            let mut words = Words::new(&self.buffer[std::mem::replace(&mut start, end + 1)..end]);
+        let (mut words, mut current) = (Words(&self.buffer[..length]), (Rank::MAX, 0));
+        while !words.0.is_empty() {
             reader.line += 1;
-            if words.is_empty() {
+            if words.is_over() {
+                words.go_to_next_line();
                 continue;
             }
             let rank = words.integer("a rank", 0, (MOST_RANKS - 1).into())? as Rank;
@@ -99,7 +99,8 @@ impl<'a> FileReader<'a> {
                 current = (rank, self.ranks.insert_full(rank).0);
                 self.writers.resize_with(self.writers.len().max(self.ranks.len()), RankWriter::default);
             }
-            reader.read(rank, words, &mut self.writers[current.1])?;
+            reader.read(rank, &mut words, &mut self.writers[current.1])?;
+            words.go_to_next_line();
         }
         Ok(())
     }

@@ -112,7 +112,8 @@ fn assemble(
 ) -> Result<Trace> {
     let mut ranks: Vec<Option<RankTrace>> = (0..count).map(|_| None).collect();
     for (name, file) in files.iter().zip(read) {
-        if let Some((peer, line)) = file.highest_peer.filter(|highest| highest.0 >= count) {
+        let (peer, line) = file.highest_peer;
+        if peer >= count {
             let remedy = format!("ranks run from 0 to {}; is a trace file missing?", count - 1);
             return Err(Error::new(format!("this names rank {peer}, but the trace has {count} ranks"), remedy)
                 .at_line(name, line));

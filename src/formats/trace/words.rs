@@ -1,93 +1,137 @@
-//! The words of one line, with numbers parsed straight from the bytes.
+//! The words of a line, with numbers parsed straight from the bytes.
 
 use crate::error::{Error, Result, excerpt};
 
-#[derive(Clone)]
-pub(super) struct Words<'a>(&'a [u8]);
+/// The text from here on. It may run past the line, whose end, or the start of a comment, ends the words.
+#[derive(Clone, Copy)]
+pub(super) struct Words<'a>(pub(super) &'a [u8]);
+
+/// The same byte in all eight places.
+const fn each(byte: u8) -> u64 {
+    u64::from_ne_bytes([byte; 8])
+}
 
 impl<'a> Words<'a> {
-    #[inline]
-    pub(super) fn new(line: &'a [u8]) -> Self {
-        Self(line.trim_ascii_start())
+    /// Skips blanks, and tells whether the line has no more words.
+    #[inline(always)]
+    pub(super) fn is_over(&mut self) -> bool {
+        loop {
+            match self.0 {
+                [b'\n' | b'#', ..] | [] => return true,
+                [b' ' | b'\t' | b'\r', rest @ ..] => self.0 = rest,
+                _ => return false,
+            }
+        }
     }
 
-    /// A comment runs to the end of the line.
-    #[inline]
-    pub(super) fn is_empty(&self) -> bool {
-        matches!(self.0, [] | [b'#', ..])
+    #[inline(always)]
+    pub(super) fn go_to_next_line(&mut self) {
+        let end = if self.0.first() == Some(&b'\n') { Some(0) } else { memchr::memchr(b'\n', self.0) };
+        self.0 = end.map_or(&[], |end| &self.0[end + 1..]);
     }
 
     /// Only the next `count` words.
-    pub(super) fn first(&self, count: usize) -> Self {
-        let mut rest = self.clone();
+    pub(super) fn first(self, count: usize) -> Self {
+        let mut rest = self;
         rest.by_ref().take(count).for_each(drop);
         Self(&self.0[..self.0.len() - rest.0.len()])
     }
 
-    /// The next word if it is plain digits, which nearly all numbers are.
-    #[inline]
-    fn digits(&mut self) -> Option<u64> {
-        const LONGEST: usize = 15;
-        let (mut value, mut length) = (0_u64, 0);
-        while let Some(digit) = self.0.get(length).map(|byte| byte.wrapping_sub(b'0')).filter(|&digit| digit < 10) {
-            value = value.wrapping_mul(10).wrapping_add(digit.into());
-            length += 1;
+    /// A word of up to seven digits, as nearly all numbers are, with what follows it. All its bytes are checked and
+    /// converted at once, as one integer, because a loop over them would mispredict where each number ends.
+    #[inline(always)]
+    fn digits(self) -> Option<(i64, Self)> {
+        let text = u64::from_le_bytes(*self.0.first_chunk()?);
+        let values = text ^ each(b'0');
+        let length = ((values.wrapping_add(each(0x80 - 10)) | values) & each(0x80)).trailing_zeros() / 8;
+        let after = text.checked_shr(8 * length)? as u8;
+        if length == 0 || !matches!(after, b' ' | b'\n' | b'\r' | b'\t') {
+            return None;
         }
-        let rest = &self.0[length..];
-        let is_word = (1..=LONGEST).contains(&length) && rest.first().is_none_or(u8::is_ascii_whitespace);
-        is_word.then(|| {
-            self.0 = rest.trim_ascii_start();
-            value
-        })
+        let ones = values << (64 - 8 * length);
+        let hundreds = (ones * 10 + (ones >> 8)) & 0x00ff_00ff_00ff_00ff;
+        let myriads = (hundreds * 100 + (hundreds >> 16)) & 0x0000_ffff_0000_ffff;
+        let value = (myriads & 0xffff) * 10_000 + (myriads >> 32);
+        Some((value as i64, Self(&self.0[length as usize + usize::from(after == b' ')..])))
     }
 
-    /// From `least` to `most`. `what` completes "... is missing".
-    #[inline]
-    pub(super) fn number(&mut self, what: &str, least: f64, most: f64) -> Result<f64> {
-        let before = self.clone();
-        match self.digits().map(|value| value as i64 as f64).or_else(|| self.any_number()) {
-            Some(value) if (least..=most).contains(&value) => Ok(value),
-            _ => Err(before.refusal(what, &format!("a number from {least} to {most:e}"))),
-        }
+    /// From 0 to `most`, which is above any seven digits. `what` completes "... is missing".
+    #[inline(always)]
+    pub(super) fn number(&mut self, what: &str, most: f64) -> Result<f64> {
+        let number;
+        (number, *self) = match self.digits() {
+            Some((value, rest)) => (value as f64, rest),
+            None => self.any_number(what, 0.0, most, false)?,
+        };
+        Ok(number)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn integer(&mut self, what: &str, least: i64, most: i64) -> Result<i64> {
-        let before = self.clone();
-        let whole = |value: f64| (value as i64 as f64 == value).then_some(value as i64);
-        match self.digits().map(|value| value as i64).or_else(|| self.any_number().and_then(whole)) {
-            Some(value) if (least..=most).contains(&value) => Ok(value),
-            _ => Err(before.refusal(what, &format!("a whole number from {} to {most}", least.max(0)))),
-        }
+        let integer;
+        (integer, *self) = match self.digits() {
+            Some(found) if (least..=most).contains(&found.0) => found,
+            _ => self.any_number(what, least as f64, most as f64, true).map(|(value, rest)| (value as i64, rest))?,
+        };
+        Ok(integer)
     }
 
-    fn any_number(&mut self) -> Option<f64> {
-        std::str::from_utf8(self.next()?).ok()?.parse().ok()
+    /// Takes the next word if it is this one.
+    pub(super) fn skip_word(&mut self, word: &[u8]) -> bool {
+        let mut rest = *self;
+        (rest.next() == Some(word)).then(|| *self = rest).is_some()
     }
 
-    #[cold]
-    fn refusal(mut self, what: &str, wanted: &str) -> Error {
-        match self.next() {
-            Some(word) => Error::new(format!("`{}` cannot be {what}", quoted(word)), format!("write {wanted}")),
-            None => Error::new(format!("{what} is missing"), "complete the line; was the file cut short?"),
-        }
+    #[inline(never)]
+    fn any_number(mut self, what: &str, least: f64, most: f64, is_whole: bool) -> Result<(f64, Self)> {
+        let missing = || Error::new(format!("{what} is missing"), "complete the line; was the file cut short?");
+        let word = self.next().ok_or_else(missing)?;
+        let value = std::str::from_utf8(word).ok().and_then(|text| text.parse::<f64>().ok());
+        let value = value.filter(|value| (least..=most).contains(value) && (!is_whole || value.fract() == 0.0));
+        value.map(|value| (value, self)).ok_or_else(|| {
+            let wanted = if is_whole {
+                format!("a whole number from 0 to {most}")
+            } else {
+                format!("a number from 0 to {most:e}")
+            };
+            Error::new(format!("`{}` cannot be {what}", quoted(word)), format!("write {wanted}"))
+        })
     }
 }
 
 impl<'a> Iterator for Words<'a> {
     type Item = &'a [u8];
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<&'a [u8]> {
-        if self.is_empty() {
+        if self.is_over() {
             return None;
         }
-        let (word, rest) = self.0.split_at(self.0.iter().position(u8::is_ascii_whitespace).unwrap_or(self.0.len()));
-        self.0 = rest.trim_ascii_start();
+        let length = 1 + self.0[1..].iter().position(|&byte| byte <= b' ').unwrap_or(self.0.len() - 1);
+        let (word, rest) = self.0.split_at(length);
+        self.0 = rest.strip_prefix(b" ").unwrap_or(rest);
         Some(word)
     }
 }
 
 pub(super) fn quoted(word: &[u8]) -> String {
     excerpt(&String::from_utf8_lossy(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_fast_path_agrees_with_the_standard_library_at_every_length() {
+        for text in ["9081726354", "0000000000", "9999999999", "12.5e2", "1:2", "7/", "4\u{e9}"] {
+            for word in text.char_indices().map(|(at, c)| &text[..at + c.len_utf8()]) {
+                let line = format!("{word} 5 and more text\n");
+                let mut words = Words(line.as_bytes());
+                let got = words.number("a number", 1e30).ok();
+                assert_eq!(got, word.parse().ok(), "{word}");
+                assert!(got.is_none() || words.integer("a number", 0, 9) == Ok(5));
+            }
+        }
+    }
 }

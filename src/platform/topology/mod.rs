@@ -57,7 +57,6 @@ impl Topology {
         }
     }
 
-    #[inline]
     pub(super) fn cable_count(&self) -> u64 {
         match self {
             Self::Flat(hosts) => (*hosts).into(),
@@ -119,7 +118,9 @@ fn walk_flat(from: u32, to: u32, hosts: u32, walk: &mut Walk) {
         walk.visit(from);
         walk.cable(from, true);
     }
-    walk.links.extend(walk.backbone);
+    if let Some(backbone) = walk.backbone {
+        walk.links.push(backbone);
+    }
     if to < hosts && (to != from || walk.is_duplex) {
         walk.cable(to, false);
     }

@@ -83,7 +83,8 @@ fn draw(regime: Regime, rng: &mut StdRng) -> (Vec<(f64, Bound)>, Vec<Job>) {
 }
 
 /// After every event, rates equal the twin's, nothing is over capacity, and jobs end when their work has drained.
-fn check(regime: Regime, seed: u64) {
+/// Returns whether a large group ever had slack cells.
+fn check(regime: Regime, seed: u64) -> bool {
     const ARRIVES: u32 = 0;
     const ENDS: u32 = 1;
     let (resources, mut jobs) = draw(regime, &mut StdRng::seed_from_u64(seed));
@@ -96,11 +97,13 @@ fn check(regime: Regime, seed: u64) {
         engine.after(job.starts_at, Token::new(ARRIVES, id));
     }
     let (mut running, mut rates, mut tokens) = (Vec::<usize>::new(), Vec::new(), Vec::new());
+    let mut had_slack = false;
     loop {
         let before = engine.now();
         engine.advance(&mut tokens);
         if tokens.is_empty() {
-            return assert!(running.is_empty(), "seed {seed}: jobs never ended");
+            assert!(running.is_empty(), "seed {seed}: jobs never ended");
+            return had_slack;
         }
         for (&id, rate) in running.iter().zip(&rates) {
             jobs[id].left -= rate * (engine.now() - before);
@@ -119,6 +122,7 @@ fn check(regime: Regime, seed: u64) {
         }
         rates = progressive_filling(&resources, &running.iter().map(|&id| &jobs[id]).collect::<Vec<_>>());
         engine.solver.repair();
+        had_slack |= engine.solver.has_slack_cells();
         let mut used = vec![0.0_f64; resources.len()];
         for (token, level) in engine.solver.levels() {
             let id = token.index() as usize;
@@ -133,9 +137,10 @@ fn check(regime: Regime, seed: u64) {
     }
 }
 
-fn check_seeds(regime: Regime) {
+/// The share of the scenarios that had slack cells.
+fn check_seeds(regime: Regime) -> f64 {
     let seeds = std::env::var("PREVER_SEEDS").map_or(40, |count| count.parse().unwrap());
-    (0..seeds).for_each(|seed| check(regime, seed));
+    (0..seeds).filter(|&seed| check(regime, seed)).count() as f64 / seeds as f64
 }
 
 const SPARSE: Regime = Regime { resources: 40, jobs: 120, spread: 4.0, backbone: 0.0, pipes: 0.0 };
@@ -147,7 +152,7 @@ fn many_small_groups_match_progressive_filling() {
 
 #[test]
 fn large_groups_match_progressive_filling() {
-    check_seeds(Regime { backbone: 0.9, ..SPARSE });
+    assert!(check_seeds(Regime { backbone: 0.9, ..SPARSE }) > 0.5, "the scenarios no longer reach the rows");
     check_seeds(Regime { resources: 8, ..SPARSE });
 }
 

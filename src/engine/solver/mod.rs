@@ -248,6 +248,11 @@ impl Solver {
         self.groups.next_finish(self.now)
     }
 
+    #[cfg(test)]
+    pub(super) fn has_slack_cells(&self) -> bool {
+        self.resources.iter().any(|resource| resource.slack_cells > 0)
+    }
+
     /// The level of every running activity.
     #[cfg(test)]
     pub(super) fn levels(&self) -> impl Iterator<Item = (Token, f64)> {

@@ -8,13 +8,16 @@
 //! # Ok::<(), prever::Error>(())
 //! ```
 
+mod analysis;
 #[doc(hidden)]
 pub mod cli;
 mod engine;
 mod error;
 mod files;
 mod formats;
+mod lists;
 mod measure;
+mod names;
 mod platform;
 mod progress;
 mod report;
@@ -23,6 +26,7 @@ mod slab;
 mod stats;
 mod study;
 mod table;
+mod timeline;
 mod units;
 mod workload;
 

@@ -7,22 +7,44 @@ use clap::Args;
 
 use super::output::Common;
 use super::overrides::OverrideArgs;
-use crate::error::Result;
+use crate::analysis::anomalies::Power;
+use crate::error::{Error, Result};
 use crate::study::description::PlatformDescription;
+use crate::study::inspection::Inspection;
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  prever inspect fat-tree --route node0 node40")]
+#[command(
+    after_help = "Examples:\n  prever inspect fat-tree --route node0 node40\n  prever inspect starpu-trace/ --power fit"
+)]
 pub(super) struct InspectArgs {
-    /// A platform's file or built-in name
+    /// A platform, a task graph or the timeline of a run: a file or a built-in name
     input: PathBuf,
     /// Show the route between these hosts [default: the first and the last]
     #[arg(long, num_args = 2, value_names = ["FROM", "TO"], action = clap::ArgAction::Set)]
     route: Option<Vec<String>>,
+    /// For anomalies: regress each task's time on this power of its work, or `fit` one [default: 2/3]
+    #[arg(long, value_name = "POWER")]
+    power: Option<Power>,
     #[command(flatten)]
     overrides: OverrideArgs,
 }
 
 pub(super) fn run(args: &InspectArgs, common: &Common) -> Result<ExitCode> {
+    let inspection = Inspection::new(&args.input, args.power.unwrap_or_default())?;
+    if args.power.is_some() && inspection.as_ref().is_none_or(|inspection| inspection.anomalies.is_none()) {
+        return Err(
+            Error::new("this input records no real run, so it has no anomalies", "leave the option out").at("--power")
+        );
+    }
+    if let Some(inspection) = inspection {
+        if args.route.is_some() || !args.overrides.is_empty() {
+            return Err(
+                Error::new("--route, --set and --cfg apply to a platform", "leave them out").at(args.input.display())
+            );
+        }
+        common.print(&inspection)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let ends = args.route.as_ref().map(|ends| [ends[0].as_str(), ends[1].as_str()]);
     common.print(&PlatformDescription::new(&args.input, &args.overrides.for_platform()?, ends)?)?;
     Ok(ExitCode::SUCCESS)

@@ -1,6 +1,7 @@
 //! The command line: arguments in, one library call, a report out. Only this module prints.
 
 mod calibrate;
+mod convert;
 mod data;
 mod inspect;
 mod measure;
@@ -34,8 +35,10 @@ struct Arguments {
 enum Command {
     /// Predict how long a workload takes on a platform, and why
     Simulate(simulate::SimulateArgs),
-    /// Show a platform's hosts, links, routes and settings
+    /// Show a platform's settings, a task graph's shape, or the anomalous tasks of a real run
     Inspect(inspect::InspectArgs),
+    /// Write a task graph in another format
+    Convert(convert::Arguments),
     /// Measure a machine, or read its benchmarks' output, and write a platform
     #[command(subcommand)]
     Calibrate(calibrate::Command),
@@ -50,6 +53,7 @@ fn run(command: Command, common: &Common) -> Result<ExitCode> {
     match command {
         Command::Simulate(args) => simulate::run(args, common),
         Command::Inspect(args) => inspect::run(&args, common),
+        Command::Convert(arguments) => convert::run(&arguments, common),
         Command::Calibrate(command) => calibrate::run(&command, common),
         Command::Measure(arguments) => measure::run(&arguments, common),
         Command::Stats(command) => stats::run(&command, common),

@@ -27,6 +27,10 @@ impl Common {
         self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
     }
 
+    pub(super) fn wants_rows(&self) -> bool {
+        self.csv
+    }
+
     pub(super) fn is_for_people(&self) -> bool {
         !self.json && !self.csv
     }

@@ -2,12 +2,13 @@
 
 use clap::Args;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::formats::platform::Overrides;
+use crate::formats::workload::no_parameter;
 
 #[derive(Args)]
 pub(super) struct OverrideArgs {
-    /// Change a value of the platform, such as cluster.nodes=128; `prever inspect` lists the keys
+    /// Change a value of the platform, such as cluster.nodes=128 (`prever inspect` lists the keys), or of the workload
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
     /// An option of SimGrid's, such as network/model:CM02, for a platform in its XML
@@ -16,15 +17,20 @@ pub(super) struct OverrideArgs {
 }
 
 impl OverrideArgs {
-    /// A key without a dot would be a parameter of the workload.
+    /// The workload's parameters, whose keys have no dot, and the platform's overrides.
+    pub(super) fn split(&self) -> (Vec<String>, Overrides) {
+        let is_bare = |assignment: &String| assignment.split_once('=').is_some_and(|(key, _)| !key.contains('.'));
+        let (parameters, set) = self.set.iter().cloned().partition(is_bare);
+        (parameters, Overrides { set, simgrid_options: self.cfg.clone() })
+    }
+
+    /// Where there is no workload.
     pub(super) fn for_platform(&self) -> Result<Overrides> {
-        let mut keys = self.set.iter().filter_map(|assignment| Some((assignment, assignment.split_once('=')?.0)));
-        if let Some((assignment, key)) = keys.find(|entry| !entry.1.contains('.')) {
-            let remedy =
-                format!("a platform's keys have a dot, as in cluster.{key}; `prever inspect PLATFORM` lists them");
-            return Err(Error::new(format!("there is no workload parameter `{key}`"), remedy)
-                .at(format_args!("--set {assignment}")));
-        }
-        Ok(Overrides { set: self.set.clone(), simgrid_options: self.cfg.clone() })
+        let (parameters, overrides) = self.split();
+        parameters.first().map_or(Ok(overrides), |assignment| Err(no_parameter(assignment)))
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.set.is_empty() && self.cfg.is_empty()
     }
 }

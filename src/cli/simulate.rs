@@ -21,9 +21,10 @@ use crate::workload::mpi::MOST_RANKS;
 #[derive(Args)]
 #[command(after_help = "Examples:
   prever simulate heat --platform ethernet
+  prever simulate denoise --platform gpu-node --scheduler all
   prever simulate traces.txt --platform cluster.xml --hostfile hosts --cfg=network/model:CM02")]
 pub(super) struct SimulateArgs {
-    /// A trace, a list of trace files, or a built-in name such as heat
+    /// A trace, a list of trace files, a task graph, or a built-in name such as heat
     workload: PathBuf,
     /// A TOML or SimGrid XML file, or a built-in name such as fat-tree
     #[arg(long, value_name = "FILE")]
@@ -31,9 +32,13 @@ pub(super) struct SimulateArgs {
     /// The host of each rank: one a line, or NAME:COUNT
     #[arg(long, value_name = "FILE")]
     hostfile: Option<PathBuf>,
-    /// How many ranks the program has [default: as many as the trace names]
+    /// How many ranks the program has, or cores a task graph may use [default: as many as the trace names, or all]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_RANKS)))]
     ranks: Option<u32>,
+    /// For a task graph: fixed, in-order, heft, peft, eager, work-stealing, dmda, or all to rank them
+    /// [default: in-order if every task says `on`, else heft]
+    #[arg(long, value_name = "NAME")]
+    scheduler: Option<String>,
     /// Run so often with the platform's noise, and report the median and a 90% interval
     #[arg(long, value_name = "N")]
     runs: Option<NonZeroU16>,
@@ -47,11 +52,21 @@ pub(super) struct SimulateArgs {
 pub(super) fn run(args: SimulateArgs, common: &Common) -> Result<ExitCode> {
     let started = Instant::now();
     let prediction = showing_progress(|progress| {
-        let platform = Platform::load_with(&args.platform, &args.overrides.for_platform()?)?;
-        let workload =
-            Workload::load_with(&args.workload, &Loading { ranks: args.ranks, threads: common.threads(), progress })?;
-        let (SimulateArgs { hostfile, runs, seed, .. }, threads) = (args, NonZeroUsize::new(common.threads()));
-        simulate_with_progress(&platform, &workload, &Options { hostfile, runs, seed, threads }, progress)
+        let (parameters, overrides) = args.overrides.split();
+        let platform = Platform::load_with(&args.platform, &overrides)?;
+        let loading = Loading { ranks: args.ranks, parameters: &parameters, threads: common.threads(), progress };
+        let workload = Workload::load_with(&args.workload, &loading)?;
+        let SimulateArgs { hostfile, scheduler, ranks: cores, runs, seed, .. } = args;
+        let options = Options {
+            hostfile,
+            scheduler,
+            cores,
+            runs,
+            seed,
+            threads: NonZeroUsize::new(common.threads()),
+            keeps_timeline: common.wants_rows(),
+        };
+        simulate_with_progress(&platform, &workload, &options, progress)
     })?;
     common.print(&prediction)?;
     // On standard error, so that the result is the same every time.

@@ -17,6 +17,7 @@ pub(crate) const PLATFORMS: Catalogue = Catalogue {
         ("fat-tree", include_str!("../../platforms/fat-tree.toml")),
         ("torus", include_str!("../../platforms/torus.toml")),
         ("dragonfly", include_str!("../../platforms/dragonfly.toml")),
+        ("gpu-node", include_str!("../../platforms/gpu-node.toml")),
         ("two-sites", include_str!("../../platforms/two-sites.toml")),
     ],
 };
@@ -26,6 +27,7 @@ pub(crate) const WORKLOADS: Catalogue = Catalogue {
     entries: &[
         ("ring", include_str!("../../workloads/ring.trace")),
         ("heat", include_str!("../../workloads/heat.trace")),
+        ("denoise", include_str!("../../workloads/denoise.json")),
     ],
 };
 

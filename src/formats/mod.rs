@@ -3,10 +3,13 @@
 pub(crate) mod benchmarks;
 pub(crate) mod built_in;
 pub(crate) mod document;
+pub(crate) mod graph;
 pub(crate) mod hostfile;
 mod number_ranges;
 pub(crate) mod platform;
 mod simgrid;
 pub(crate) mod source;
+pub(crate) mod timeline_csv;
 mod trace;
 pub(crate) mod workload;
+mod xml;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{built_in, platform, trace};
+use super::{built_in, graph, platform, trace};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
 use crate::workload::{Program, Workload};
@@ -11,6 +11,8 @@ use crate::workload::{Program, Workload};
 pub(crate) struct Loading<'a> {
     /// How many ranks the program has, if the user said so.
     pub(crate) ranks: Option<u32>,
+    /// `KEY=VALUE` with a bare key, as for `--set`.
+    pub(crate) parameters: &'a [String],
     pub(crate) threads: usize,
     pub(crate) progress: &'a Progress,
 }
@@ -19,11 +21,22 @@ impl Workload {
     /// Reads a workload file, which may be gzipped, or the built-in workload of that name.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
-        Self::load_with(path.as_ref(), &Loading { ranks: None, threads, progress: &Progress::default() })
+        Self::load_with(
+            path.as_ref(),
+            &Loading { ranks: None, parameters: &[], threads, progress: &Progress::default() },
+        )
     }
 
     pub(crate) fn load_with(path: &Path, loading: &Loading) -> Result<Self> {
         let source = built_in::WORKLOADS.find(path)?;
+        if let Some(mut graph) = graph::read(&source)? {
+            loading.parameters.iter().try_for_each(|assignment| graph::set_parameter(&mut graph, assignment))?;
+            let warnings = std::mem::take(&mut graph.warnings);
+            return Ok(Self { source: source.to_string(), program: Program::Graph(Box::new(graph)), warnings });
+        }
+        if let Some(assignment) = loading.parameters.first() {
+            return Err(no_parameter(assignment));
+        }
         let head = source.head()?;
         if platform::is_platform(&head) {
             return Err(Error::new("this is a platform, not a workload", "give it after --platform").at(source));
@@ -32,4 +45,11 @@ impl Workload {
         let program = Program::Trace(trace::read(&source, &head, loading, &mut warnings)?);
         Ok(Self { source: source.to_string(), program, warnings })
     }
+}
+
+/// For `--set` with a bare key, where nothing takes one.
+pub(crate) fn no_parameter(assignment: &str) -> Error {
+    let key = assignment.split('=').next().unwrap_or_default();
+    let remedy = format!("a platform's keys have a dot, as in cluster.{key}; `prever inspect PLATFORM` lists them");
+    Error::new(format!("there is no workload parameter `{key}`"), remedy).at(format_args!("--set {assignment}"))
 }

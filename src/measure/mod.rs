@@ -2,6 +2,7 @@
 
 pub(crate) mod clock;
 pub(crate) mod draft;
+pub(crate) mod gpu;
 pub(crate) mod machine;
 pub(crate) mod network;
 mod process;

@@ -2,6 +2,8 @@
 
 pub(crate) mod cluster;
 pub(crate) mod collectives;
+pub(crate) mod gpu;
+pub(crate) mod kernels;
 pub(crate) mod mpi;
 pub(crate) mod network;
 pub(crate) mod noise;
@@ -16,6 +18,8 @@ use crate::error::{Error, Result};
 use crate::slab::index;
 use crate::units::{BytesPerSec, FlopPerSec, Seconds, Watts};
 use cluster::Cluster;
+use gpu::Gpus;
+use kernels::KernelModel;
 use mpi::{MpiModel, Overheads};
 use network::NetworkModel;
 use noise::Noise;
@@ -41,6 +45,9 @@ pub(crate) struct HostKind {
     pub(crate) power: Option<Power>,
     pub(crate) price_per_hour: Option<f64>,
     pub(crate) overheads: Arc<Overheads>,
+    /// For one core.
+    pub(crate) kernels: Arc<[KernelModel]>,
+    pub(crate) gpus: Option<Arc<Gpus>>,
 }
 
 /// A host draws `idle` with no busy core, and otherwise from `base` to `full` in proportion to the busy ones.
@@ -163,11 +170,13 @@ impl Platform {
         self.zones.name(self.hosts[id.0 as usize].0)
     }
 
+    pub(crate) fn find_host(&self, name: &str) -> Option<HostId> {
+        if let Role::Host(id) = self.zones.role(self.zones.find(name)?) { Some(id) } else { None }
+    }
+
     pub(crate) fn host_named(&self, name: &str) -> Result<HostId> {
-        match self.zones.find(name).map(|vertex| self.zones.role(vertex)) {
-            Some(Role::Host(id)) => Ok(id),
-            _ => Err(Error::unknown("host", name, self.host_ids().take(10_000).map(|id| self.host_name(id)))),
-        }
+        let known = self.host_ids().take(10_000).map(|id| self.host_name(id));
+        self.find_host(name).ok_or_else(|| Error::unknown("host", name, known))
     }
 
     pub(crate) fn link_name(&self, id: LinkId) -> String {

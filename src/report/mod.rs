@@ -1,13 +1,17 @@
 //! Results as people and programs read them. Text, JSON and CSV come from the same result types.
 
 mod calibration;
+pub(crate) mod conversion;
 mod distribution;
+pub(crate) mod gpu;
 pub(crate) mod grid;
+mod inspection;
 pub(crate) mod measure;
 pub(crate) mod page;
 mod platform;
 pub(crate) mod plot;
 mod prediction;
+mod schedule;
 pub(crate) mod stats;
 mod style;
 

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use super::grid::Grid;
-use super::{Report, counted, percent};
-use crate::study::prediction::{MachineUse, Prediction, Ranks};
+use super::{Report, counted, percent, schedule};
+use crate::study::prediction::{Detail, MachineUse, Prediction, Ranks};
 use crate::units::{Bytes, BytesPerSec, Joules, Seconds, significant};
 
 const BAR_WIDTH: f64 = 30.0;
@@ -12,15 +12,27 @@ const BAR_WIDTH: f64 = 30.0;
 impl Report for Prediction {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "Predicted run time: {}", Seconds(self.makespan_s))?;
-        let (ranks, hosts) = (counted(self.ranks.ranks, "rank"), counted(self.machine.hosts_used, "host"));
-        writeln!(out, "  {} on {}: {ranks} on {hosts}", self.workload, self.platform)?;
-        write_ranks(&self.ranks, self.makespan_s, out)?;
+        let (workload, platform, hosts) = (&self.workload, &self.platform, counted(self.machine.hosts_used, "host"));
+        match &self.detail {
+            Detail::Ranks(ranks) => {
+                writeln!(out, "  {workload} on {platform}: {} on {hosts}", counted(ranks.ranks, "rank"))?;
+                write_ranks(ranks, self.makespan_s, out)?;
+            }
+            Detail::Tasks(tasks) => {
+                let (count, scheduler) = (counted(tasks.tasks, "task"), tasks.scheduler);
+                writeln!(out, "  {workload} on {platform}: {count} on {hosts}, with the {scheduler} scheduler")?;
+                schedule::write(tasks, self.makespan_s, out)?;
+            }
+        }
         write_machine(&self.machine, out)
     }
 
     fn rows(&self) -> Option<Grid> {
         let mut grid = Grid::new(["rank", "host", "end_s", "compute_s", "transfer_s", "wait_s", "sleep_s"]);
-        let ranks = &self.ranks;
+        let ranks = match &self.detail {
+            Detail::Ranks(ranks) => ranks,
+            Detail::Tasks(tasks) => return schedule::rows(tasks),
+        };
         let columns =
             [&ranks.rank_end_s, &ranks.rank_compute_s, &ranks.rank_transfer_s, &ranks.rank_wait_s, &ranks.rank_sleep_s];
         for (rank, host) in ranks.rank_host.iter().enumerate() {

@@ -2,3 +2,4 @@
 
 pub(crate) mod machine;
 pub(crate) mod mpi;
+pub(crate) mod tasks;

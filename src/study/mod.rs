@@ -1,7 +1,9 @@
 //! Runs of a workload on a platform, and what they show.
 
 pub(crate) mod description;
+pub(crate) mod inspection;
 mod parallel;
 pub(crate) mod prediction;
 pub(crate) mod replays;
+pub(crate) mod schedule;
 pub(crate) mod simulate;

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::replays::Distribution;
+use super::schedule::{Schedule, Scheduled};
 use crate::platform::{HostId, Platform};
 use crate::runtime::machine::{LinkTraffic, Usage};
 use crate::runtime::mpi::{Replayed, Times};
@@ -18,10 +19,18 @@ pub struct Prediction {
     pub(crate) platform: String,
     pub(crate) makespan_s: f64,
     #[serde(flatten)]
-    pub(crate) ranks: Ranks,
+    pub(crate) detail: Detail,
     #[serde(flatten)]
     pub(crate) machine: MachineUse,
     pub(crate) warnings: Vec<String>,
+}
+
+/// What depends on the kind of program.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub(crate) enum Detail {
+    Ranks(Ranks),
+    Tasks(Schedule),
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -89,9 +98,20 @@ impl Prediction {
             workload: workload.source.clone(),
             platform: platform.source.clone(),
             makespan_s,
-            ranks: Ranks { distribution, ..Ranks::new(platform, hosts, &replayed.ranks, makespan_s) },
+            detail: Detail::Ranks(Ranks { distribution, ..Ranks::new(platform, hosts, &replayed.ranks, makespan_s) }),
             machine: MachineUse::new(platform, hosts.to_vec(), replayed.usage, makespan_s),
             warnings: [&platform.warnings[..], &workload.warnings, &replayed.warnings].concat(),
+        }
+    }
+
+    pub(super) fn of_schedule(platform: &Platform, workload: &Workload, scheduled: Scheduled) -> Self {
+        Self {
+            workload: workload.source.clone(),
+            platform: platform.source.clone(),
+            makespan_s: scheduled.makespan,
+            detail: Detail::Tasks(scheduled.schedule),
+            machine: scheduled.machine,
+            warnings: [&platform.warnings[..], &workload.warnings, &scheduled.warnings].concat(),
         }
     }
 

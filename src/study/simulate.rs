@@ -4,11 +4,11 @@ use std::num::{NonZeroU16, NonZeroUsize};
 use std::path::PathBuf;
 
 use super::prediction::Prediction;
-use super::replays;
-use crate::error::Result;
+use super::{replays, schedule};
+use crate::error::{Error, Result};
 use crate::formats::hostfile;
 use crate::platform::Platform;
-use crate::platform::placement::place;
+use crate::platform::placement::{Slots, place};
 use crate::progress::Progress;
 use crate::workload::{Program, Workload};
 
@@ -18,10 +18,16 @@ use crate::workload::{Program, Workload};
 pub struct Options {
     /// A file that names each rank's host. Without one, the platform's own rule places the ranks.
     pub hostfile: Option<PathBuf>,
+    /// For a task graph, a name as for `--scheduler`.
+    pub scheduler: Option<String>,
+    /// How many cores a task graph may use, from the first host on. Without a number, all of them.
+    pub cores: Option<u32>,
     /// How often to run where the platform has noise. One run uses mean times.
     pub runs: Option<NonZeroU16>,
     /// Seed of that noise.
     pub seed: u64,
+    /// Whether to keep what happened when, at a cost in time and memory.
+    pub(crate) keeps_timeline: bool,
     /// The most threads for those runs; without a number, one for each core. Results do not depend on it.
     pub threads: Option<NonZeroUsize>,
 }
@@ -43,15 +49,35 @@ pub(crate) fn simulate_with_progress(
     options: &Options,
     progress: &Progress,
 ) -> Result<Prediction> {
-    let slots = match &options.hostfile {
-        Some(path) => hostfile::read(path, platform)?,
-        None => platform.default_slots(),
-    };
+    let listed = options.hostfile.as_ref().map(|path| hostfile::read(path, platform)).transpose()?;
     match &workload.program {
+        Program::Trace(_) if options.scheduler.is_some() => {
+            Err(Error::new("an MPI program has no scheduler", "leave the option out").at("--scheduler"))
+        }
         Program::Trace(trace) => {
-            let hosts = place(&slots, trace.rank_count());
+            let hosts = place(&listed.unwrap_or_else(|| platform.default_slots()), trace.rank_count());
             let replays = replays::run(platform, trace, &hosts, options, progress)?;
             Ok(Prediction::of_replay(platform, workload, &hosts, replays))
         }
+        Program::Graph(graph) => {
+            let every_core = || platform.host_ids().map(|host| (host, platform.host(host).cores)).collect();
+            let slots = first_cores(listed.unwrap_or_else(every_core), options.cores)?;
+            Ok(Prediction::of_schedule(platform, workload, schedule::run(graph, platform, &slots, options, progress)?))
+        }
     }
+}
+
+fn first_cores(mut slots: Slots, cores: Option<u32>) -> Result<Slots> {
+    let Some(wanted) = cores else { return Ok(slots) };
+    let mut left = wanted;
+    slots.retain_mut(|(_, count)| {
+        *count = left.min(*count);
+        left -= *count;
+        *count > 0
+    });
+    if left > 0 || wanted == 0 {
+        let problem = format!("the graph is to use {wanted} cores, and there are {}", wanted - left);
+        return Err(Error::new(problem, "ask for 1 up to that many, or enlarge the platform").at("--ranks"));
+    }
+    Ok(slots)
 }

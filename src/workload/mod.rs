@@ -2,9 +2,11 @@
 
 mod chunks;
 mod encoding;
+pub(crate) mod graph;
 pub(crate) mod mpi;
 pub(crate) mod trace;
 
+use graph::TaskGraph;
 use trace::Trace;
 
 /// A program whose run can be predicted.
@@ -17,4 +19,5 @@ pub struct Workload {
 
 pub(crate) enum Program {
     Trace(Trace),
+    Graph(Box<TaskGraph>),
 }

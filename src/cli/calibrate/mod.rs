@@ -1,5 +1,6 @@
 //! `prever calibrate`, with one file for each part of a machine.
 
+mod gpu;
 mod network;
 
 use std::path::PathBuf;
@@ -16,11 +17,14 @@ use crate::measure::draft::Draft;
 pub(super) enum Command {
     /// Fit latency and bandwidth by message size
     Network(network::Arguments),
+    /// Fit a GPU node's kernels, copies and overheads
+    Gpu(gpu::Arguments),
 }
 
 pub(super) fn run(command: &Command, common: &Common) -> Result<ExitCode> {
     match command {
         Command::Network(arguments) => network::run(arguments, common),
+        Command::Gpu(arguments) => gpu::run(arguments, common),
     }?;
     Ok(ExitCode::SUCCESS)
 }
@@ -31,7 +35,7 @@ struct Target {
     /// Write the calibrated platform here
     #[arg(long, value_name = "P.toml")]
     output: PathBuf,
-    /// Start from this platform, such as a topology or an earlier calibration [default: 64 nodes on one switch]
+    /// Start from this platform, such as a topology or an earlier calibration [default: 64 nodes on one switch; for gpu, one node]
     #[arg(long, value_name = "PLATFORM")]
     platform: Option<PathBuf>,
     /// Change a value of that platform first, such as cluster.nodes=128

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use super::{Node, Value};
 use crate::error::{Error, Result, excerpt};
-use crate::units::{Bytes, BytesPerSec, FlopPerSec, Quantity, Seconds, Watts, significant};
+use crate::units::{Bytes, BytesPerSec, Flop, FlopPerSec, Quantity, Seconds, Watts, significant};
 
 pub(crate) trait Setting: Sized {
     fn read(node: &Node) -> Result<Self>;
@@ -129,4 +129,4 @@ macro_rules! quantities {
     )*};
 }
 
-quantities!(Seconds: true, Bytes: true, Watts: true, BytesPerSec: false, FlopPerSec: false);
+quantities!(Seconds: true, Bytes: true, Flop: true, Watts: true, BytesPerSec: false, FlopPerSec: false);

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use super::mpi;
+use super::{gpu, mpi};
 use crate::error::{Error, Result};
 use crate::formats::document::Section;
 use crate::platform::mpi::Overheads;
@@ -12,7 +12,8 @@ use crate::platform::{HostId, HostKind, MOST_HOSTS, Platform, Power};
 use crate::slab::index;
 use crate::units::Watts;
 
-pub(super) const KEYS: &[&str] = &["cores", "flop_rate", "memory_bandwidth", "power", "price_per_hour", "mpi"];
+pub(super) const KEYS: &[&str] =
+    &["cores", "flop_rate", "memory_bandwidth", "power", "price_per_hour", "mpi", "gpu", "kernel"];
 
 /// Returns the kind's index. `overheads` are the platform's, which a host may replace.
 pub(super) fn add_kind(platform: &mut Platform, host: &Section, overheads: &Arc<Overheads>) -> Result<u32> {
@@ -23,6 +24,8 @@ pub(super) fn add_kind(platform: &mut Platform, host: &Section, overheads: &Arc<
         power: host.raw("power").map(|_| power(host)).transpose()?,
         price_per_hour: host.get("price_per_hour")?,
         overheads: mpi::host_overheads(host, overheads)?,
+        kernels: gpu::cpu_kernels(host)?.into(),
+        gpus: gpu::read(host)?.map(Arc::new),
     });
     Ok(index(platform.host_kinds.len() - 1))
 }

@@ -1,11 +1,11 @@
 //! `<cluster>` and its `topo_parameters`.
 
-use super::element::Element;
 use super::zones::link_values;
 use super::{Translation, malformed, quantities};
 use crate::error::{Error, Result};
 use crate::formats::document::Node;
 use crate::formats::number_ranges::NumberRanges;
+use crate::formats::xml::Element;
 
 const ATTRIBUTES: &[&str] = &[
     "id",

@@ -1,10 +1,10 @@
 //! What `<host>`, `<cluster>` and `<cabinet>` say about processors: speed, cores, power and MPI overheads.
 
-use super::element::Element;
 use super::options::OVERHEADS;
 use super::{Translation, malformed, quantities};
 use crate::error::Result;
 use crate::formats::document::Node;
+use crate::formats::xml::Element;
 use crate::units::Watts;
 
 impl Translation<'_> {

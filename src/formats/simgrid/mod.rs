@@ -1,15 +1,14 @@
 //! SimGrid's platform files and options, translated into our own keys with SimGrid's defaults filled in.
 
 mod clusters;
-mod element;
 mod hosts;
 mod options;
 mod quantities;
 mod zones;
 
 use super::document::{Lines, Node};
+use super::xml::Element;
 use crate::error::{Error, Result};
-use element::Element;
 use options::Options;
 
 const DEEPEST_ELEMENT: usize = 80;

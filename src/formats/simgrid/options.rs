@@ -1,9 +1,9 @@
 //! SimGrid's `--cfg` options and `<config>` properties, as values of our `network` and `mpi` sections.
 
-use super::element::instead_of;
 use super::{malformed, quantities};
 use crate::error::{Error, Result, excerpt};
 use crate::formats::document::{Node, Origin, Value};
+use crate::formats::xml::instead_of;
 use crate::platform::collectives::{Algorithm, Operation};
 use crate::units::{Bytes, Seconds};
 

@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::element::Element;
 use super::{Translation, quantities};
 use crate::error::Result;
 use crate::formats::document::Node;
 use crate::formats::number_ranges::NumberRanges;
+use crate::formats::xml::Element;
 
 /// Each host of a cabinet is written out with its own link, unlike those of a cluster.
 const MOST_CABINET_HOSTS: u64 = 200_000;

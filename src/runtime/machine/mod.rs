@@ -75,6 +75,11 @@ impl<'a> Machine<'a> {
         self.network.latency(self.platform, &mut self.engine, from, to, bytes)
     }
 
+    /// The resource, in bytes per second, that everything on a host shares. None if its bandwidth is not given.
+    pub(crate) fn memory_bus(&mut self, host: HostId) -> Option<ResourceId> {
+        self.network.memory_bus(self.platform, &mut self.engine, host)
+    }
+
     /// Tells the energy meter that so many more, or fewer, of a host's cores are wanted from now on.
     #[inline]
     pub(crate) fn change_busy_cores(&mut self, host: HostId, change: i32) {

@@ -167,13 +167,18 @@ impl Network {
         size: f64,
         cost: AlphaBeta,
     ) -> Activity<'_> {
-        if let Some(memory) = platform.host(host).memory_bandwidth {
-            self.memory_buses.resize(platform.hosts.len(), None);
-            let bus = &mut self.memory_buses[host.0 as usize];
-            let resource = *bus.get_or_insert_with(|| engine.add_resource(memory.0, Bound::Sum));
+        if let Some((memory, resource)) =
+            platform.host(host).memory_bandwidth.zip(self.memory_bus(platform, engine, host))
+        {
             self.loads.push(Load { resource, coefficient: MEMORY_ACCESSES.min(memory.0 / cost.beta.0) });
         }
         Activity { delay: cost.alpha.0, work: size, weight: 1.0, cap: cost.beta.0, loads: &self.loads }
+    }
+
+    pub(super) fn memory_bus(&mut self, platform: &Platform, engine: &mut Engine, host: HostId) -> Option<ResourceId> {
+        let bandwidth = platform.host(host).memory_bandwidth?;
+        self.memory_buses.resize(platform.hosts.len(), None);
+        Some(*self.memory_buses[host.0 as usize].get_or_insert_with(|| engine.add_resource(bandwidth.0, Bound::Sum)))
     }
 
     pub(super) fn traffic(&self) -> Vec<LinkTraffic> {

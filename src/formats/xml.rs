@@ -10,6 +10,8 @@ pub(super) struct Element {
     pub(super) origin: Origin,
     attributes: Vec<(String, String)>,
     pub(super) children: Vec<Element>,
+    /// The plain text between its tags.
+    pub(super) content: String,
 }
 
 fn not_xml(cause: impl std::fmt::Display, origin: &Origin) -> Error {
@@ -17,8 +19,17 @@ fn not_xml(cause: impl std::fmt::Display, origin: &Origin) -> Error {
 }
 
 impl Element {
-    /// The outermost element.
+    /// The outermost element of a file that holds only tags.
     pub(super) fn parse(text: &str, lines: &Lines, deepest: usize) -> Result<Self> {
+        Self::read(text, lines, deepest, false)
+    }
+
+    /// As `parse`, for a format that has text between tags.
+    pub(super) fn parse_with_text(text: &str, lines: &Lines, deepest: usize) -> Result<Self> {
+        Self::read(text, lines, deepest, true)
+    }
+
+    fn read(text: &str, lines: &Lines, deepest: usize, has_text: bool) -> Result<Self> {
         let mut reader = quick_xml::Reader::from_str(text);
         reader.config_mut().expand_empty_elements = true;
         let (mut open, mut root) = (Vec::<Element>::new(), None);
@@ -28,15 +39,17 @@ impl Element {
             match reader.read_event().map_err(|cause| not_xml(cause, &origin))? {
                 Event::Start(_) if root.is_some() => return Err(not_xml("it has two outermost tags", &origin)),
                 Event::Start(_) if open.len() == deepest => {
-                    return Err(
-                        Error::new(format!("tags are nested over {deepest} deep"), "flatten the zones").at(origin)
-                    );
+                    return Err(Error::new(format!("tags are nested over {deepest} deep"), "flatten them").at(origin));
                 }
                 Event::Start(start) => open.push(Self::new(&start, origin)?),
                 Event::End(_) => match (open.pop(), open.last_mut()) {
                     (closed, Some(parent)) => parent.children.extend(closed),
                     (closed, None) => root = closed,
                 },
+                Event::Text(content) if has_text && open.len() > 1 => {
+                    open.last_mut().into_iter().for_each(|element| element.content.push_str(content.trim_ascii()));
+                }
+                Event::GeneralRef(_) | Event::CData(_) if has_text && open.len() > 1 => {}
                 Event::Text(stray) if !stray.trim_ascii().is_empty() => {
                     let origin = lines.origin(offset + stray.len() - stray.trim_ascii_start().len());
                     let stray = excerpt(stray.trim_ascii());
@@ -65,7 +78,13 @@ impl Element {
             let value = quick_xml::escape::unescape(&attribute.value).map_err(|cause| not_xml(cause, &origin))?;
             attributes.push((attribute.key.as_ref().to_owned(), value.trim().to_owned()));
         }
-        Ok(Self { tag: start.name().as_ref().to_owned(), origin, attributes, children: Vec::new() })
+        Ok(Self {
+            tag: start.name().as_ref().to_owned(),
+            origin,
+            attributes,
+            children: Vec::new(),
+            content: String::new(),
+        })
     }
 
     pub(super) fn error(&self, problem: impl Into<String>, remedy: impl Into<String>) -> Error {

@@ -1,0 +1,248 @@
+//! Finds the tasks of a run that took longer than their work explains.
+//!
+//! For each kernel and kind of resource, duration is regressed on a power of work, and a task above the prediction
+//! interval is flagged. Slow tasks would widen the interval and so hide each other. The fit therefore starts from
+//! the faster tasks, and takes in the rest as far as they could belong with them.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use serde::Serialize;
+
+use super::clusters::{self, Clusters};
+use crate::error::{Error, Result, excerpt};
+use crate::stats::CONFIDENCE;
+use crate::stats::least_squares::{Forecast, LeastSquares};
+use crate::timeline::{LaneKind, Span, Timeline};
+
+/// Fewer tasks than this say too little about their spread.
+pub(crate) const FEWEST_TASKS: usize = 8;
+/// The share of a kernel's tasks that the first fit trusts.
+const TRUSTED_SHARE: f64 = 0.7;
+const MOST_REFITS: usize = 50;
+/// A delay under this share of the task's expected time, or of the mean task's time, is too small to matter.
+const LEAST_SHARE_OF_OWN: f64 = 0.05;
+const LEAST_SHARE_OF_MEAN: f64 = 0.01;
+
+/// The power of work on which duration is regressed.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Power {
+    Given(f64),
+    Fitted,
+}
+
+impl Default for Power {
+    fn default() -> Self {
+        Self::Given(2.0 / 3.0)
+    }
+}
+
+impl FromStr for Power {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (above, below) = text.split_once('/').unwrap_or((text, "1"));
+        let value =
+            above.trim().parse::<f64>().ok().zip(below.trim().parse::<f64>().ok()).map(|(above, below)| above / below);
+        match value {
+            Some(power) if power > 0.0 && power <= 4.0 => Ok(Self::Given(power)),
+            _ if text == "fit" => Ok(Self::Fitted),
+            _ => Err(Error::new(
+                format!("`{}` is not a power above 0 and up to 4", excerpt(text)),
+                "write 2/3, 1 or fit",
+            )),
+        }
+    }
+}
+
+/// Duration is `intercept_s + slope * work ^ power`.
+#[derive(Serialize)]
+pub(crate) struct KernelFit {
+    pub(crate) kernel: String,
+    pub(crate) kind: LaneKind,
+    pub(crate) tasks: usize,
+    pub(crate) flagged: usize,
+    /// None where work is unknown or the same for all, and duration is taken as constant.
+    pub(crate) power: Option<f64>,
+    pub(crate) intercept_s: f64,
+    pub(crate) slope: f64,
+    pub(crate) residual_sd_s: f64,
+    #[serde(skip)]
+    pub(crate) judged: Vec<Judged>,
+}
+
+/// A span, by its position in the timeline, with what its kernel's fit says of it.
+#[derive(Clone, Copy)]
+pub(crate) struct Judged {
+    pub(crate) span: usize,
+    pub(crate) expected: f64,
+    pub(crate) limit: f64,
+    pub(crate) is_flagged: bool,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Anomaly {
+    pub(crate) task: String,
+    pub(crate) kernel: String,
+    pub(crate) resource: String,
+    pub(crate) start_s: Option<f64>,
+    pub(crate) time_s: f64,
+    pub(crate) expected_s: f64,
+    /// The upper end of the prediction interval.
+    pub(crate) limit_s: f64,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Anomalies {
+    pub(crate) confidence: f64,
+    pub(crate) judged: usize,
+    /// Tasks whose kernel has too few others.
+    pub(crate) not_judged: usize,
+    pub(crate) kernels: Vec<KernelFit>,
+    /// Longest delay first.
+    pub(crate) flagged: Vec<Anomaly>,
+    #[serde(flatten)]
+    pub(crate) clusters: Clusters,
+}
+
+pub(crate) fn find(timeline: &Timeline, power: Power) -> Anomalies {
+    let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for (at, span) in timeline.spans.iter().enumerate() {
+        // Copies to and from a GPU run at different speeds, so each lane of transfers is a kind of its own.
+        let kind = timeline.lane_kind(span.lane);
+        groups.entry((span.kernel, kind, (kind == LaneKind::Transfer).then_some(span.lane))).or_default().push(at);
+    }
+    let least_delay =
+        LEAST_SHARE_OF_MEAN * timeline.spans.iter().map(Span::duration).sum::<f64>() / timeline.spans.len() as f64;
+    let kernels: Vec<KernelFit> =
+        groups.values().filter_map(|members| fit_kernel(timeline, members, power, least_delay)).collect();
+    let judged: Vec<Judged> = kernels.iter().flat_map(|fit| &fit.judged).copied().collect();
+    let anomaly = |judged: &Judged| {
+        let span = &timeline.spans[judged.span];
+        Anomaly {
+            task: timeline.text(span.subject).to_owned(),
+            kernel: timeline.text(span.kernel).to_owned(),
+            resource: timeline.lane_name(span.lane).to_owned(),
+            start_s: (!timeline.is_undated).then_some(span.start),
+            time_s: span.duration(),
+            expected_s: judged.expected,
+            limit_s: judged.limit,
+        }
+    };
+    let mut flagged: Vec<Anomaly> = judged.iter().filter(|judged| judged.is_flagged).map(anomaly).collect();
+    flagged.sort_by(|a, b| (b.time_s - b.expected_s).total_cmp(&(a.time_s - a.expected_s)));
+    let verdicts: Vec<(&Span, bool)> =
+        judged.iter().map(|judged| (&timeline.spans[judged.span], judged.is_flagged)).collect();
+    Anomalies {
+        confidence: CONFIDENCE,
+        judged: judged.len(),
+        not_judged: timeline.spans.len() - judged.len(),
+        clusters: clusters::find(timeline, &verdicts),
+        kernels,
+        flagged,
+    }
+}
+
+fn fit_kernel(timeline: &Timeline, members: &[usize], power: Power, least_delay: f64) -> Option<KernelFit> {
+    if members.len() < FEWEST_TASKS {
+        return None;
+    }
+    let (work, durations): (Vec<f64>, Vec<f64>) =
+        members.iter().map(|&at| (timeline.spans[at].amount, timeline.spans[at].duration())).unzip();
+    let terms = |power: f64| work.iter().map(|work| work.powf(power)).collect::<Vec<f64>>();
+    let power = match power {
+        Power::Given(power) => power,
+        Power::Fitted => {
+            let trusted = Line::robust(&terms(1.0), &durations)?.members;
+            let scatter = |power| {
+                Line::through(&terms(power), &durations, trusted.clone())
+                    .map_or(f64::INFINITY, |line| line.fit.residual_sd)
+            };
+            let powers = (2..=60).map(|step| f64::from(step) / 20.0).map(|power| (scatter(power), power));
+            powers.min_by(|a, b| a.0.total_cmp(&b.0))?.1
+        }
+    };
+    let terms = terms(power);
+    let line = Line::robust(&terms, &durations)?;
+    let judge = |((&span, &duration), forecast): ((&usize, &f64), Forecast)| {
+        let matters = duration - forecast.fit > least_delay.max(LEAST_SHARE_OF_OWN * forecast.fit);
+        Judged {
+            span,
+            expected: forecast.fit.max(0.0),
+            limit: forecast.prediction[1],
+            is_flagged: matters && duration > forecast.prediction[1],
+        }
+    };
+    let judged: Vec<Judged> =
+        members.iter().zip(&durations).zip(line.forecasts(&terms, CONFIDENCE)).map(judge).collect();
+    let first = &timeline.spans[members[0]];
+    let kind = timeline.lane_kind(first.lane);
+    let kernel = timeline.text(first.kernel);
+    Some(KernelFit {
+        kernel: if kind == LaneKind::Transfer {
+            format!("{kernel} on {}", timeline.lane_name(first.lane))
+        } else {
+            kernel.to_owned()
+        },
+        kind,
+        tasks: members.len(),
+        flagged: judged.iter().filter(|judged| judged.is_flagged).count(),
+        power: line.fit.coefficients.get(1).map(|_| power),
+        intercept_s: line.fit.coefficients[0],
+        slope: line.fit.coefficients.get(1).copied().unwrap_or(0.0),
+        residual_sd_s: line.fit.residual_sd,
+        judged,
+    })
+}
+
+/// A straight line through some of the points. It is level if they have one `x`, or if it would fall.
+struct Line {
+    fit: LeastSquares,
+    members: Vec<usize>,
+}
+
+impl Line {
+    fn through(x: &[f64], y: &[f64], members: Vec<usize>) -> Option<Self> {
+        let pick = |values: &[f64]| members.iter().map(|&at| values[at]).collect::<Vec<f64>>();
+        let columns = [vec![1.0; members.len()], pick(x)];
+        let rising = LeastSquares::fit(&columns, &pick(y)).filter(|fit| fit.coefficients[1] > 0.0);
+        let fit = rising.or_else(|| LeastSquares::fit(&columns[..1], &pick(y))).filter(|fit| fit.df > 0)?;
+        Some(Self { fit, members })
+    }
+
+    fn forecasts(&self, x: &[f64], confidence: f64) -> Vec<Forecast> {
+        let forecast = self.fit.forecaster(confidence);
+        x.iter().map(|&x| forecast(&[1.0, x][..self.fit.coefficients.len()])).collect()
+    }
+
+    /// Refits on the points that `choose` picks, until they stay the same.
+    fn settle(mut self, x: &[f64], y: &[f64], choose: impl Fn(&Self) -> Vec<usize>) -> Option<Self> {
+        for _ in 0..MOST_REFITS {
+            let members = choose(&self);
+            if members == self.members {
+                break;
+            }
+            self = Self::through(x, y, members)?;
+        }
+        Some(self)
+    }
+
+    fn robust(x: &[f64], y: &[f64]) -> Option<Self> {
+        let all = || (0..x.len()).collect::<Vec<usize>>();
+        let fastest = |line: &Self| {
+            let (forecasts, mut members) = (line.forecasts(x, CONFIDENCE), all());
+            members.sort_by(|&a, &b| (y[a] - forecasts[a].fit).total_cmp(&(y[b] - forecasts[b].fit)));
+            members.truncate((TRUSTED_SHARE * x.len() as f64).ceil() as usize);
+            members.sort_unstable();
+            members
+        };
+        // Bonferroni's level: a well-behaved kernel seldom has even one task beyond it.
+        let level = 1.0 - (1.0 - CONFIDENCE) / x.len() as f64;
+        let plausible = |line: &Self| {
+            let forecasts = line.forecasts(x, level);
+            let belongs = |at: &usize| y[*at] <= forecasts[*at].prediction[1] || line.members.binary_search(at).is_ok();
+            all().into_iter().filter(belongs).collect()
+        };
+        Self::through(x, y, all())?.settle(x, y, fastest)?.settle(x, y, plausible)
+    }
+}

@@ -1,0 +1,5 @@
+//! Reads a timeline, simulated or recorded alike.
+
+pub(crate) mod anomalies;
+pub(crate) mod clusters;
+pub(crate) mod recorded;

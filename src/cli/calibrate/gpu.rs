@@ -1,0 +1,33 @@
+//! `prever calibrate gpu`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::Target;
+use crate::cli::output::Common;
+use crate::error::Result;
+use crate::measure::gpu::{Calibration, probe};
+use crate::report::gpu::CalibratedGpu;
+
+#[derive(Args)]
+pub(in crate::cli) struct Arguments {
+    /// A folder of tables such as copy.csv and gpu_kernels.csv [default: measure this machine's GPU]
+    #[arg(long, value_name = "DIR")]
+    from: Option<PathBuf>,
+    #[command(flatten)]
+    target: Target,
+    /// The CUDA compiler that builds the probe
+    #[arg(long, value_name = "PATH", default_value = "nvcc", conflicts_with = "from")]
+    nvcc: PathBuf,
+}
+
+pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<()> {
+    let draft = arguments.target.draft()?;
+    let mut calibration = match &arguments.from {
+        Some(folder) => Calibration::from_tables(folder)?,
+        None => probe::run(&arguments.nvcc)?,
+    };
+    calibration.write(draft)?;
+    common.print(&CalibratedGpu::new(calibration, &arguments.target.output))
+}

@@ -1,0 +1,243 @@
+//! A StarPU trace as StarVZ exports it: a folder with `rec.tasks.csv`, perhaps gzipped, in milliseconds.
+//!
+//! Submission times are not read, since they would give a replay its answer. Only the order of submission is.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+
+use super::{amount, number};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::table::Table;
+use crate::workload::graph::{CPU, Dependencies, GPU, GraphBuilder, Mention, Record, Task, TaskGraph};
+
+const TASKS: &str = "rec.tasks.csv";
+const SECONDS_PER_TICK: f64 = 1e-3;
+/// Calls that hold up the thread that submits tasks until the data that they name is ready.
+const BLOCKING_CALLS: [&str; 3] = ["_starpu_data_acquire_pre", "_starpu_data_acquire_post", "starpu_data_unregister"];
+
+pub(super) fn is_folder(path: &Path) -> bool {
+    beside(path, TASKS).is_some()
+}
+
+pub(super) fn starts(text: &str) -> bool {
+    let is_header = |line: &str| ["jobid", "starttime"].iter().all(|name| line.to_lowercase().contains(name));
+    !text.trim_start().starts_with(['{', '<']) && text.lines().take(20).any(is_header)
+}
+
+fn beside(folder: &Path, name: &str) -> Option<PathBuf> {
+    [folder.join(name), folder.join(format!("{name}.gz"))].into_iter().find(|path| path.is_file())
+}
+
+/// One row of the table of tasks. A task that never ran, such as a point of synchronisation, has no `run`.
+struct Job<'a> {
+    row: usize,
+    id: &'a str,
+    name: &'a str,
+    rank: u32,
+    order: Option<f64>,
+    priority: i32,
+    parents: Vec<&'a str>,
+    run: Option<Run>,
+}
+
+struct Run {
+    start: f64,
+    time: f64,
+    worker: u32,
+    memory: u32,
+    flop: f64,
+    /// Of all its data, which is what StarPU's own models go by.
+    size: f64,
+}
+
+fn jobs(table: &Table) -> Result<Vec<Job<'_>>> {
+    let (id, start, end) = (table.column("JobId")?, table.column("StartTime")?, table.column("EndTime")?);
+    let optional = [
+        "Name",
+        "Control",
+        "MPIRank",
+        "SubmitOrder",
+        "Priority",
+        "DependsOn",
+        "WorkerId",
+        "MemoryNode",
+        "GFlop",
+        "Sizes",
+    ];
+    let [name, control, rank, order, priority, parents, worker, memory, gflop, sizes] =
+        optional.map(|name| table.column(name).ok());
+    let job = |row: usize| {
+        let text = |column: Option<usize>| {
+            column.map(|column| table.cell(row, column)).filter(|cell| !matches!(*cell, "" | "NA"))
+        };
+        let read = |column: Option<usize>, read: fn(&str, &str) -> Result<f64>| {
+            column
+                .zip(text(column))
+                .map(|(column, cell)| read(&format!("`{}`", table.names()[column]), cell))
+                .transpose()
+        };
+        if text(control).is_some() {
+            return Ok(None);
+        }
+        let run = match (read(Some(start), amount)?, read(Some(end), amount)?) {
+            (None, _) => None,
+            (Some(start), Some(end)) if end >= start => Some(Run {
+                start: start * SECONDS_PER_TICK,
+                time: (end - start) * SECONDS_PER_TICK,
+                worker: read(worker, amount)?.unwrap_or(0.0) as u32,
+                memory: read(memory, amount)?.unwrap_or(0.0) as u32,
+                flop: read(gflop, amount)?.unwrap_or(0.0) * 1e9,
+                size: text(sizes)
+                    .unwrap_or_default()
+                    .split_whitespace()
+                    .map(|size| amount("a size", size))
+                    .sum::<Result<_>>()?,
+            }),
+            _ => return Err(Error::new("the task does not end after it starts", "check `StartTime` and `EndTime`")),
+        };
+        Ok(Some(Job {
+            row,
+            id: text(Some(id)).ok_or_else(|| Error::new("the task has no `JobId`", "give it one"))?,
+            name: text(name).unwrap_or_default(),
+            rank: read(rank, number)?.unwrap_or(0.0) as u32,
+            order: read(order, number)?,
+            priority: read(priority, number)?.unwrap_or(0.0) as i32,
+            parents: text(parents).unwrap_or_default().split_whitespace().collect(),
+            run,
+        }))
+    };
+    (0..table.len()).filter_map(|row| job(row).map_err(|error| error.at(table.place(row))).transpose()).collect()
+}
+
+pub(super) fn read(path: &Path) -> Result<TaskGraph> {
+    let path = beside(path, TASKS).unwrap_or_else(|| path.to_owned());
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let table = Table::read(&path, &["JobId"])?;
+    let jobs = jobs(&table)?;
+    let workers = Workers::new(&jobs, folder)?;
+    let runs = || jobs.iter().filter_map(|job| job.run.as_ref());
+    let origin = runs().map(|run| run.start).fold(f64::INFINITY, f64::min);
+    let mut builder = GraphBuilder::default();
+    table.notes().iter().for_each(|note| builder.warn(note.clone()));
+    let mut tasks = Vec::new();
+    for job in &jobs {
+        let mut task = Task { cores: 0, priority: job.priority, ..Task::new(builder.kernel(job.name)) };
+        if let Some(run) = &job.run {
+            let on = Some(builder.place(&workers.name(job.rank, run)));
+            let record = Some(Record { on, start: Some(run.start - origin), ..Record::lasting(run.time) });
+            task = Task { cores: 1, flop: run.flop, size: run.size, record, ..task };
+        }
+        let task = builder.task(job.id, task).map_err(|error| error.at(table.place(job.row)))?;
+        if let Some(run) = &job.run {
+            builder.takes(if workers.gpu_number(job.rank, run).is_some() { GPU } else { CPU }, run.time);
+        }
+        for name in &job.parents {
+            let parent = builder.mention(name);
+            builder.edge(parent, task, 0.0);
+        }
+        tasks.push(task);
+    }
+    wait_for_blocking_calls(&jobs, &tasks, &mut builder);
+    add_messages(folder, &mut builder)?;
+    let mut graph = builder.finish(Dependencies::Listed).map_err(|fault| {
+        let mentions = |job: &&Job| job.id == fault.culprit || job.parents.contains(&fault.culprit.as_str());
+        let place = jobs.iter().find(mentions).map_or_else(|| path.display().to_string(), |job| table.place(job.row));
+        fault.error.at(place)
+    })?;
+    graph.measured = runs().map(|run| run.start + run.time - origin).reduce(f64::max);
+    Ok(graph)
+}
+
+/// What is submitted after a blocking call cannot start before that call returns.
+fn wait_for_blocking_calls(jobs: &[Job], tasks: &[Mention], builder: &mut GraphBuilder) {
+    let mut submitted: Vec<(&Job, Mention)> =
+        jobs.iter().zip(tasks.iter().copied()).filter(|pair| pair.0.order.is_some()).collect();
+    submitted.sort_by(|a, b| (a.0.rank, a.0.order).partial_cmp(&(b.0.rank, b.0.order)).expect("orders are finite"));
+    for of_rank in submitted.chunk_by(|a, b| a.0.rank == b.0.rank) {
+        let (mut call, mut behind_it) = (None, BTreeSet::new());
+        for &(job, task) in of_rank {
+            if let Some(call) = call.filter(|_| !job.parents.iter().any(|parent| behind_it.contains(parent))) {
+                builder.edge(call, task, 0.0);
+            }
+            if BLOCKING_CALLS.contains(&job.name) {
+                call = Some(task);
+                behind_it.clear();
+            }
+            behind_it.insert(job.id);
+        }
+    }
+}
+
+/// Between MPI ranks, `dag.csv` leads from a task to a node such as `mpi_7_3`, and on to another task.
+/// The message's size is that of the link `mpicom_3`.
+fn add_messages(folder: &Path, builder: &mut GraphBuilder) -> Result<()> {
+    let Some(path) = beside(folder, "dag.csv") else { return Ok(()) };
+    let edges = Table::read(&path, &["JobId"])?;
+    let (before, after) = (edges.column("Dependent")?, edges.column("JobId")?);
+    let pairs = || (0..edges.len()).map(|row| (edges.cell(row, before), edges.cell(row, after)));
+    let senders: FxHashMap<&str, &str> =
+        pairs().filter(|pair| pair.1.starts_with("mpi_")).map(|(task, message)| (message, task)).collect();
+    let mut sizes = FxHashMap::default();
+    if let Some(path) = beside(folder, "paje.link.csv").filter(|_| !senders.is_empty()) {
+        let links = Table::read(&path, &["Key"])?;
+        let (key, size) = (links.column("Key")?, links.column("Size")?);
+        for row in 0..links.len() {
+            if let Some(number) = links.cell(row, key).strip_prefix("mpicom_") {
+                sizes.insert(
+                    number.to_owned(),
+                    amount("`Size`", links.cell(row, size)).map_err(|error| error.at(links.place(row)))?,
+                );
+            }
+        }
+    }
+    for (message, receiver) in pairs() {
+        let Some(sender) = senders.get(message) else { continue };
+        let size = message.rsplit('_').next().and_then(|number| sizes.get(number)).copied().unwrap_or(0.0);
+        let (sender, receiver) = (builder.mention(sender), builder.mention(receiver));
+        builder.edge(sender, receiver, size);
+    }
+    Ok(())
+}
+
+/// StarPU numbers a process's GPU workers first, then its CPU workers.
+struct Workers {
+    /// For each rank, its GPUs' memory nodes, with their workers.
+    gpus: BTreeMap<u32, BTreeMap<u32, BTreeSet<u32>>>,
+    has_many_ranks: bool,
+}
+
+impl Workers {
+    /// Any memory node but 0 is a GPU's, unless `platform_file.rec` calls it a NUMA node.
+    fn new(jobs: &[Job], folder: &Path) -> Result<Self> {
+        let described = Some(folder.join("platform_file.rec")).filter(|path| path.is_file());
+        let described = described.map(|path| files::read_text(&path)).transpose()?.unwrap_or_default();
+        let is_numa = |(node, name): (&str, &str)| {
+            node.strip_prefix("MemoryNode: ")?.parse().ok().filter(|_| name.starts_with("Name: NUMA"))
+        };
+        let numa_nodes: Vec<u32> =
+            described.lines().zip(described.lines().skip(1)).filter_map(is_numa).chain([0]).collect();
+        let mut gpus: BTreeMap<u32, BTreeMap<u32, BTreeSet<u32>>> = BTreeMap::new();
+        for (rank, run) in jobs.iter().filter_map(|job| Some((job.rank, job.run.as_ref()?))) {
+            if !numa_nodes.contains(&run.memory) {
+                gpus.entry(rank).or_default().entry(run.memory).or_default().insert(run.worker);
+            }
+        }
+        Ok(Self { gpus, has_many_ranks: jobs.iter().any(|job| job.rank > 0) })
+    }
+
+    fn gpu_number(&self, rank: u32, run: &Run) -> Option<usize> {
+        self.gpus.get(&rank)?.keys().position(|&memory| memory == run.memory)
+    }
+
+    fn name(&self, rank: u32, run: &Run) -> String {
+        let gpu_workers = self.gpus.get(&rank).into_iter().flat_map(BTreeMap::values).flatten();
+        let core =
+            run.worker as usize - gpu_workers.filter(|&&worker| worker < run.worker).collect::<BTreeSet<_>>().len();
+        let worker =
+            self.gpu_number(rank, run).map_or_else(|| format!("{CPU}{core}"), |number| format!("{GPU}{number}"));
+        if self.has_many_ranks { format!("rank{rank}/{worker}") } else { worker }
+    }
+}

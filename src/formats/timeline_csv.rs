@@ -1,0 +1,44 @@
+//! A timeline as a table, with a row for each task or copy.
+
+use std::path::Path;
+
+use crate::error::{Error, Result};
+use crate::table::Table;
+use crate::timeline::{COPY, LaneKind, Span, Timeline};
+
+pub(crate) const COLUMNS: [&str; 6] = ["subject", "kernel", "resource", "amount", "start_s", "end_s"];
+
+/// Whether text starts like such a table.
+pub(crate) fn starts(text: &str) -> bool {
+    let is_header =
+        |line: &str| ["kernel", "resource", "start", "end"].iter().all(|name| line.to_lowercase().contains(name));
+    !text.trim_start().starts_with(['{', '<']) && text.lines().take(20).any(is_header)
+}
+
+/// Also returns what the reader left out or assumed.
+pub(crate) fn read(path: &Path) -> Result<(Timeline, Vec<String>)> {
+    let table = Table::read(path, &COLUMNS)?;
+    let (subject, kernel, resource) = (table.column("subject")?, table.column("kernel")?, table.column("resource")?);
+    let (starts, ends, amounts) =
+        (table.numbers("start_s")?.values, table.numbers("end_s")?.values, table.numbers("amount")?.values);
+    let mut timeline = Timeline::default();
+    for row in 0..table.len() {
+        if ends[row] < starts[row] || amounts[row] < 0.0 {
+            let error =
+                Error::new("this row ends before it starts, or its amount is negative", "correct it or remove it");
+            return Err(error.at(table.place(row)));
+        }
+        let (kernel, resource) = (table.cell(row, kernel), table.cell(row, resource));
+        let span = Span {
+            lane: timeline
+                .lane(resource, if kernel == COPY { LaneKind::Transfer } else { LaneKind::of_processor(resource) }),
+            subject: timeline.label(table.cell(row, subject)),
+            kernel: timeline.label(kernel),
+            start: starts[row],
+            end: ends[row],
+            amount: amounts[row],
+        };
+        timeline.spans.push(span);
+    }
+    Ok((timeline, table.notes().to_vec()))
+}

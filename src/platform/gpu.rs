@@ -1,0 +1,94 @@
+//! A host's GPUs: their ceilings, their copies to and from the host, and the costs of driving them.
+
+use super::kernels::KernelModel;
+use crate::units::{Bytes, BytesPerSec, FlopPerSec, Seconds, Watts};
+
+/// The identical GPUs of one host.
+#[derive(Clone, Debug)]
+pub(crate) struct Gpus {
+    pub(crate) count: u32,
+    pub(crate) flop_rate: FlopPerSec,
+    /// What code that cannot use the matrix units reaches. A kernel with no model is taken to be such code.
+    pub(crate) vector_flop_rate: FlopPerSec,
+    pub(crate) memory_bandwidth: BytesPerSec,
+    pub(crate) memory: Option<Bytes>,
+    pub(crate) kernels: Vec<KernelModel>,
+    pub(crate) to_gpu: CopyCurve,
+    pub(crate) to_host: CopyCurve,
+    /// With one, copies in the two directions take turns.
+    pub(crate) copy_engines: u32,
+    /// In each direction, of the path to the host's memory that all of its GPUs share.
+    pub(crate) shared_bandwidth: Option<BytesPerSec>,
+    /// Into each GPU from the others. Without it, such copies pass through the host's memory.
+    pub(crate) peer_bandwidth: Option<BytesPerSec>,
+    pub(crate) overheads: GpuOverheads,
+    /// Of one GPU, when idle and when it runs a kernel.
+    pub(crate) power: Option<[Watts; 2]>,
+}
+
+impl Gpus {
+    /// Of a copy from one GPU straight to another.
+    pub(crate) fn peer_time(&self, bytes: f64) -> f64 {
+        self.to_gpu.at(0.0)[0] + self.peer_bandwidth.map_or(f64::INFINITY, |bandwidth| bytes / bandwidth.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
+pub(crate) struct GpuOverheads {
+    /// An empty kernel's time on the GPU.
+    #[serde(rename = "launch_s")]
+    pub(crate) launch: Seconds,
+    /// The host thread's time to enqueue one.
+    #[serde(rename = "submit_kernel_s")]
+    pub(crate) submit_kernel: Seconds,
+    #[serde(rename = "submit_copy_s")]
+    pub(crate) submit_copy: Seconds,
+    /// From the end of a copy or task until one in another queue that waits for it can start.
+    #[serde(rename = "handover_s")]
+    pub(crate) handover: Seconds,
+    /// Until the host learns that the last queue is empty.
+    #[serde(rename = "synchronise_s")]
+    pub(crate) synchronise: Seconds,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CopyPoint {
+    pub(crate) size: Bytes,
+    pub(crate) time: Seconds,
+    /// While copies run the other way. From once to twice `time`.
+    pub(crate) duplex: Seconds,
+}
+
+/// At least two points in rising order of size. The last takes longer than the first.
+#[derive(Clone, Debug)]
+pub(crate) struct CopyCurve(pub(crate) Vec<CopyPoint>);
+
+impl CopyCurve {
+    pub(crate) fn linear(latency: Seconds, bandwidth: BytesPerSec) -> Self {
+        let point = |size: f64| {
+            let time = Seconds(latency.0 + size / bandwidth.0);
+            CopyPoint { size: Bytes(size), time, duplex: time }
+        };
+        Self(vec![point(0.0), point(bandwidth.0)])
+    }
+
+    /// Seconds alone, and against copies the other way. Straight between points, and at the overall slope beyond.
+    pub(crate) fn at(&self, size: f64) -> [f64; 2] {
+        let points = &self.0;
+        let (low, high) = match points.partition_point(|point| point.size.0 < size) {
+            0 => return [points[0].time.0, points[0].duplex.0],
+            above if above == points.len() => (points[0], points[above - 1]),
+            above => (points[above - 1], points[above]),
+        };
+        let share = (size - low.size.0) / (high.size.0 - low.size.0);
+        let between = |low: Seconds, high: Seconds| low.0 + share * (high.0 - low.0);
+        let time = between(low.time, high.time);
+        [time, between(low.duplex, high.duplex).clamp(time, 2.0 * time)]
+    }
+
+    /// What the largest copies reach, alone and against copies the other way.
+    pub(crate) fn bandwidths(&self) -> [BytesPerSec; 2] {
+        let last = self.0[self.0.len() - 1];
+        [last.time, last.duplex].map(|time| BytesPerSec(last.size.0 / time.0))
+    }
+}

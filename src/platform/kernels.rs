@@ -1,0 +1,66 @@
+//! How long a named kernel takes on one kind of processor, from measurements at a few sizes.
+
+use crate::units::{Flop, Seconds};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct KernelPoint {
+    pub(crate) size: f64,
+    /// 0 if unknown.
+    pub(crate) flop: Flop,
+    /// The mean.
+    pub(crate) time: Seconds,
+    /// How long the host's thread takes to enqueue it on a GPU.
+    pub(crate) submit: Option<Seconds>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct KernelModel {
+    pub(crate) name: String,
+    /// At least one, in rising order of size.
+    pub(crate) points: Vec<KernelPoint>,
+    /// The standard deviation of the logarithm of its time: from task to task, and from run to run.
+    pub(crate) spread: f64,
+    pub(crate) drift: f64,
+    /// How many times longer it takes when all of the host's cores are busy.
+    pub(crate) crowding: f64,
+}
+
+pub(crate) struct KernelTime {
+    pub(crate) time: f64,
+    pub(crate) submit: Option<f64>,
+    pub(crate) is_extrapolated: bool,
+}
+
+impl KernelModel {
+    /// A power law through the two nearest points. Goes by flop where it can, since `size` means different things
+    /// to different programs. None if the task states neither.
+    pub(crate) fn at(&self, size: f64, flop: f64) -> Option<KernelTime> {
+        let by_flop = flop > 0.0 && self.points[0].flop.0 > 0.0;
+        let x_of = |point: &KernelPoint| if by_flop { point.flop.0 } else { point.size };
+        let x = Some(if by_flop { flop } else { size }).filter(|&x| x > 0.0)?;
+        let above = self.points.partition_point(|point| x_of(point) < x).max(1).min(self.points.len() - 1);
+        let (low, high) = (&self.points[above.saturating_sub(1)], &self.points[above]);
+        let nearest = if x * x < x_of(low) * x_of(high) { low } else { high };
+        // Counts of flop differ in their lower terms from one program to the next.
+        let is_extrapolated = x < x_of(low) * 0.99 || x > x_of(high) * 1.01;
+        let follow = |low_y: f64, high_y: f64, nearest_y: f64, lone_slope: f64| {
+            if x == x_of(nearest) {
+                return nearest_y;
+            }
+            let slope = if above == 0 { lone_slope } else { (high_y / low_y).ln() / (x_of(high) / x_of(low)).ln() };
+            nearest_y * (x / x_of(nearest)).powf(if is_extrapolated { slope.max(0.0) } else { slope })
+        };
+        let submit = || {
+            Some(if is_extrapolated {
+                nearest.submit?.0
+            } else {
+                follow(low.submit?.0, high.submit?.0, nearest.submit?.0, 0.0)
+            })
+        };
+        Some(KernelTime {
+            time: follow(low.time.0, high.time.0, nearest.time.0, 1.0),
+            submit: submit(),
+            is_extrapolated,
+        })
+    }
+}

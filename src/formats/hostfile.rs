@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::source::meaningful_lines;
 use crate::error::{Error, Result, excerpt};
 use crate::files;
 use crate::platform::placement::Slots;
@@ -9,11 +10,9 @@ use crate::platform::{HostId, Platform};
 
 pub(crate) fn read(path: &Path, platform: &Platform) -> Result<Slots> {
     let mut slots = Slots::new();
-    for (number, line) in (1..).zip(files::read_text(path)?.lines()) {
+    for (number, line) in meaningful_lines(&files::read_text(path)?) {
         let line = line.split('#').next().unwrap_or("").trim();
-        if !line.is_empty() {
-            slots.push(slot(line, platform).map_err(|error| error.at_line(path.display(), number))?);
-        }
+        slots.push(slot(line, platform).map_err(|error| error.at_line(path.display(), number))?);
     }
     if slots.iter().all(|slot| slot.1 == 0) {
         return Err(Error::new("the hostfile has no room for a rank", "list one host a line").at(path.display()));

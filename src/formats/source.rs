@@ -84,3 +84,9 @@ impl Source {
         Ok(text)
     }
 }
+
+/// The lines that are neither blank nor comments, trimmed, each after its number. Any system's line ends count.
+pub(super) fn meaningful_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim);
+    (1..).zip(lines).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+}

@@ -53,7 +53,8 @@ fn a_deadlock_says_who_waits_for_whom() {
 
 #[test]
 fn faults_in_our_toml() {
-    let rows: [(&str, &str, &[&str]); 10] = [
+    let rows: [(&str, &str, &[&str]); 11] = [
+        ("cores =", "cores\u{a0}=", &["platform:4", "U+00A0"]),
         ("cores", "coress", &["platform:4", "did you mean `cores`"]),
         ("\"1 Gflop/s\"", "1e9", &["platform:5", "no unit"]),
         ("1 MB/s", "1,5 MB/s", &["platform:8", "comma"]),

@@ -31,7 +31,14 @@ fn line_ends_marks_comments_and_compression_change_nothing() {
     let typed =
         format!("\u{feff}# a comment\r\n\r\n  {}", text.replace(' ', " \t").replace('\n', " # why\r\n").trim_end());
     let utf16: Vec<u8> = typed.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [text.clone().into_bytes(), gzip(&text), RANKS.map(gzip).concat(), typed.into_bytes(), utf16] {
+    for bytes in [
+        text.clone().into_bytes(),
+        gzip(&text),
+        RANKS.map(gzip).concat(),
+        typed.replace('\n', "").into_bytes(),
+        typed.into_bytes(),
+        utf16,
+    ] {
         let folder = folder_with(&[("platform", CLUSTER)]);
         std::fs::write(folder.path().join("trace"), bytes).unwrap();
         assert_right(&json(folder.path(), &SIMULATE));

@@ -230,7 +230,6 @@ impl Solver {
     }
 
     #[cold]
-
     fn promote(&mut self, id: u32) {
         let group = &mut self.groups.all[id];
         group.row.published = group.level * BAND;

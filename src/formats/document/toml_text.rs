@@ -12,9 +12,18 @@ impl Node {
         let lines = Lines::new(file, text);
         let table = DeTable::parse(text).map_err(|fault| {
             let remedy = "each line is `key = value` or `[section]`, with text and quantities in straight quotes";
-            let problem = format!("this is not valid TOML: {}", fault.message());
-            Error::new(problem, remedy).at(lines.origin(fault.span().map_or(0, |span| span.start)))
+            let (start, mut problem) =
+                (fault.span().map_or(0, |span| span.start), format!("this is not valid TOML: {}", fault.message()));
+            // A curly quote or a no-break space, pasted from a document, looks like the real thing.
+            let line = text.get(start..).and_then(|rest| rest.lines().next()).unwrap_or("");
+            if let Some(odd) = line.chars().take(40).find(|&c| !c.is_ascii() || c == '\r') {
+                problem += &format!(" (the line holds the character U+{:04X})", u32::from(odd));
+            }
+            Error::new(problem, remedy).at(lines.origin(start))
         })?;
+        if table.get_ref().is_empty() {
+            return Err(Error::new("the file is empty", "check that it was saved").at(file));
+        }
         let whole = Spanned::new(0..0, DeValue::Table(table.into_inner()));
         let document = convert(&whole, text, &|offset| lines.origin(offset))?;
         let remedy = format!("put `format = {newest_format}` on its first line");

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use indexmap::IndexSet;
 
-use super::source::Source;
+use super::source::{Source, meaningful_lines};
 use super::workload::Loading;
 use crate::error::{Error, Result, excerpt};
 use crate::slab::index;
@@ -47,10 +47,6 @@ pub(super) fn read(source: &Source, head: &str, loading: &Loading, warnings: &mu
         }
         assumed = Assumed { ranks: Some(ranks), default_width: Some(width), ..assumed };
     }
-}
-
-fn meaningful_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
 }
 
 /// Names are relative to the working directory, as for `smpirun`, or else to the list's own folder.

@@ -17,8 +17,8 @@ impl<'a> Words<'a> {
     pub(super) fn is_over(&mut self) -> bool {
         loop {
             match self.0 {
-                [b'\n' | b'#', ..] | [] => return true,
-                [b' ' | b'\t' | b'\r', rest @ ..] => self.0 = rest,
+                [b'\n' | b'\r' | b'#', ..] | [] => return true,
+                [b' ' | b'\t', rest @ ..] => self.0 = rest,
                 _ => return false,
             }
         }
@@ -26,8 +26,12 @@ impl<'a> Words<'a> {
 
     #[inline(always)]
     pub(super) fn go_to_next_line(&mut self) {
-        let end = if self.0.first() == Some(&b'\n') { Some(0) } else { memchr::memchr(b'\n', self.0) };
-        self.0 = end.map_or(&[], |end| &self.0[end + 1..]);
+        if !matches!(self.0, [b'\n' | b'\r', ..]) {
+            self.0 = memchr::memchr2(b'\n', b'\r', self.0).map_or(&[], |end| &self.0[end..]);
+        }
+        if let [b'\r', b'\n', rest @ ..] | [_, rest @ ..] = self.0 {
+            self.0 = rest;
+        }
     }
 
     /// Only the next `count` words.

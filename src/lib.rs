@@ -17,6 +17,7 @@ mod files;
 mod formats;
 mod lists;
 mod measure;
+mod models;
 mod names;
 mod platform;
 mod progress;

@@ -187,6 +187,8 @@ quantity!(
     [("flop/s", 1.0), ("Flop/s", 1.0), ("FLOP/s", 1.0), ("flops", 1.0), ("FLOPS", 1.0)],
     []
 );
+quantity!(Hertz, "a frequency", "2.3 GHz", Multiples, [("Hz", 1.0)], []);
+quantity!(TransfersPerSec, "a transfer rate", "3200 MT/s", Multiples, [("T/s", 1.0)], []);
 quantity!(Watts, "a power", "350 W", FractionsAndMultiples, [("W", 1.0)], []);
 quantity!(Joules, "an energy", "5 kJ", FractionsAndMultiples, [("J", 1.0), ("Wh", 3600.0)], []);
 

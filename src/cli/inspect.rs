@@ -7,6 +7,7 @@ use clap::Args;
 
 use super::output::Common;
 use super::overrides::OverrideArgs;
+use super::profile::{self, ProfileArgs};
 use crate::analysis::anomalies::Power;
 use crate::error::{Error, Result};
 use crate::study::description::PlatformDescription;
@@ -14,10 +15,10 @@ use crate::study::inspection::Inspection;
 
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  prever inspect fat-tree --route node0 node40\n  prever inspect starpu-trace/ --power fit"
+    after_help = "Examples:\n  prever inspect fat-tree --route node0 node40\n  prever inspect starpu-trace/ --power fit\n  prever inspect gprof.txt --function solve"
 )]
 pub(super) struct InspectArgs {
-    /// A platform, a task graph or the timeline of a run: a file or a built-in name
+    /// A platform, a task graph, the timeline of a run or gprof's output: a file or a built-in name
     input: PathBuf,
     /// Show the route between these hosts [default: the first and the last]
     #[arg(long, num_args = 2, value_names = ["FROM", "TO"], action = clap::ArgAction::Set)]
@@ -27,9 +28,21 @@ pub(super) struct InspectArgs {
     power: Option<Power>,
     #[command(flatten)]
     overrides: OverrideArgs,
+    #[command(flatten)]
+    profile: ProfileArgs,
 }
 
 pub(super) fn run(args: &InspectArgs, common: &Common) -> Result<ExitCode> {
+    let refuse = |problem: &str| Err(Error::new(problem, "leave them out").at(args.input.display()));
+    if profile::is_profile(&args.input) {
+        if args.route.is_some() || args.power.is_some() || !args.overrides.is_empty() {
+            return refuse("--route, --power, --set and --cfg do not apply to a profile");
+        }
+        return args.profile.run(&args.input, common).map(|()| ExitCode::SUCCESS);
+    }
+    if args.profile.are_given() {
+        return refuse("this is not gprof's output, so --function, --faster and --report do not apply");
+    }
     let inspection = Inspection::new(&args.input, args.power.unwrap_or_default())?;
     if args.power.is_some() && inspection.as_ref().is_none_or(|inspection| inspection.anomalies.is_none()) {
         return Err(
@@ -38,9 +51,7 @@ pub(super) fn run(args: &InspectArgs, common: &Common) -> Result<ExitCode> {
     }
     if let Some(inspection) = inspection {
         if args.route.is_some() || !args.overrides.is_empty() {
-            return Err(
-                Error::new("--route, --set and --cfg apply to a platform", "leave them out").at(args.input.display())
-            );
+            return refuse("--route, --set and --cfg apply to a platform");
         }
         common.print(&inspection)?;
         return Ok(ExitCode::SUCCESS);

@@ -5,9 +5,11 @@ mod convert;
 mod data;
 mod inspect;
 mod measure;
+mod model;
 mod output;
 mod overrides;
 mod page;
+mod profile;
 mod progress_bar;
 mod simulate;
 mod stats;
@@ -35,13 +37,16 @@ struct Arguments {
 enum Command {
     /// Predict how long a workload takes on a platform, and why
     Simulate(simulate::SimulateArgs),
-    /// Show a platform's settings, a task graph's shape, or the anomalous tasks of a real run
+    /// Show a platform's settings, a task graph's shape, a real run's anomalous tasks, or a profile's hot spots
     Inspect(inspect::InspectArgs),
     /// Write a task graph in another format
     Convert(convert::Arguments),
     /// Measure a machine, or read its benchmarks' output, and write a platform
     #[command(subcommand)]
     Calibrate(calibrate::Command),
+    /// Closed-form models: scaling laws, roofline, ECM, messages, queues, Markov chains, Petri nets
+    #[command(subcommand)]
+    Model(model::Command),
     /// Time a command until its median is known well enough
     Measure(measure::Arguments),
     /// Summarise, compare and regress measurements, and design experiments
@@ -55,6 +60,7 @@ fn run(command: Command, common: &Common) -> Result<ExitCode> {
         Command::Inspect(args) => inspect::run(&args, common),
         Command::Convert(arguments) => convert::run(&arguments, common),
         Command::Calibrate(command) => calibrate::run(&command, common),
+        Command::Model(command) => model::run(&command, common),
         Command::Measure(arguments) => measure::run(&arguments, common),
         Command::Stats(command) => stats::run(&command, common),
     }

@@ -28,6 +28,10 @@ fn page_path(text: &str) -> Result<PathBuf> {
 }
 
 impl PageFlag {
+    pub(super) fn is_given(&self) -> bool {
+        self.report.is_some()
+    }
+
     /// Writes the page if one was asked for, and prints the result.
     pub(super) fn print(&self, result: &impl Illustrated, common: &Common) -> Result<()> {
         if let Some(path) = &self.report {

@@ -3,6 +3,7 @@
 pub(crate) mod benchmarks;
 pub(crate) mod built_in;
 pub(crate) mod document;
+pub(crate) mod gprof;
 pub(crate) mod graph;
 pub(crate) mod hostfile;
 mod number_ranges;

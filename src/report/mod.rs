@@ -7,6 +7,7 @@ pub(crate) mod gpu;
 pub(crate) mod grid;
 mod inspection;
 pub(crate) mod measure;
+pub(crate) mod model;
 pub(crate) mod page;
 mod platform;
 pub(crate) mod plot;

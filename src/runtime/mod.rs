@@ -2,4 +2,5 @@
 
 pub(crate) mod machine;
 pub(crate) mod mpi;
+pub(crate) mod queues;
 pub(crate) mod tasks;

@@ -4,6 +4,7 @@
 //! checks them all, and can always say which line or option is at fault.
 
 mod comments;
+mod json_text;
 mod overrides;
 mod section;
 mod toml_text;

@@ -26,11 +26,14 @@ impl Node {
         }
         let whole = Spanned::new(0..0, DeValue::Table(table.into_inner()));
         let document = convert(&whole, text, &|offset| lines.origin(offset))?;
-        let remedy = format!("put `format = {newest_format}` on its first line");
-        let format =
-            document.get("format").ok_or_else(|| document.error("the file states no format version", remedy))?;
+        document.of_known_format(newest_format, &format!("put `format = {newest_format}` on its first line"))
+    }
+
+    /// `remedy` is for a document that states no version.
+    pub(super) fn of_known_format(self, newest_format: u32, remedy: &str) -> Result<Node> {
+        let format = self.get("format").ok_or_else(|| self.error("the file states no format version", remedy))?;
         match format.read::<u32>()? {
-            version if (1..=newest_format).contains(&version) => Ok(document),
+            version if (1..=newest_format).contains(&version) => Ok(self),
             version => Err(format.error(
                 format!("the file has format {version}, but this release reads formats up to {newest_format}"),
                 "use a newer prever",

@@ -55,7 +55,7 @@ fn show_interval(unit: &Unit, [low, high]: Interval) -> String {
     format!("{} to {}", unit.show(low, digits), unit.show(high, digits))
 }
 
-fn percent(share: f64) -> String {
+pub(super) fn percent(share: f64) -> String {
     format!("{}%", significant(100.0 * share, 3))
 }
 
@@ -72,6 +72,6 @@ fn show_p(p: Option<f64>) -> String {
 }
 
 /// A cell of `--csv`: every digit, and nothing where the value is undefined.
-fn exact(value: impl Into<Option<f64>>) -> String {
+pub(super) fn exact(value: impl Into<Option<f64>>) -> String {
     value.into().map(|value| significant(value, 17)).unwrap_or_default()
 }

@@ -1,0 +1,64 @@
+//! `prever model ecm`.
+
+use clap::Args;
+
+use super::{nonzero, not_negative, positive};
+use crate::cli::output::Common;
+use crate::cli::page::PageFlag;
+use crate::error::{Error, Result};
+use crate::models::ecm::{Chip, Ecm, Overlap, Terms};
+use crate::report::model::Answer;
+use crate::units::Hertz;
+
+const MOST_CORES: i64 = 65_536;
+
+#[derive(Args)]
+#[command(
+    after_help = "Terms are cycles for one unit of work, usually a cache line.\n\nExample:\n  prever model ecm --core 12 --load 7.5 --transfers 14,10,23.07 --cores 18 --domain-cores 9 --clock 2.3GHz"
+)]
+pub(in crate::cli) struct Arguments {
+    /// T_OL: cycles in the core that overlap with all transfers
+    #[arg(long, value_name = "CYCLES", value_parser = not_negative)]
+    core: f64,
+    /// T_nOL: cycles of loads and stores between the registers and L1
+    #[arg(long, value_name = "CYCLES", value_parser = not_negative)]
+    load: f64,
+    /// Cycles of each transfer, from L1-L2 outwards; the last is to memory
+    #[arg(long, value_name = "CYCLES,...", value_delimiter = ',', value_parser = not_negative, required = true)]
+    transfers: Vec<f64>,
+    /// Which transfers overlap
+    #[arg(long, default_value = "none")]
+    overlap: Overlap,
+    /// Scale up to this many cores
+    #[arg(long, value_name = "N", default_value = "8", value_parser = clap::value_parser!(u32).range(1..=MOST_CORES))]
+    cores: u32,
+    /// Cores that share one memory interface [default: all]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    domain_cores: Option<u32>,
+    /// Cycles that each other core adds on a busy bus, over the memory term; 0 scales linearly up to saturation
+    #[arg(long, value_name = "NUMBER", default_value = "0.5", value_parser = not_negative)]
+    conflict: f64,
+    /// The cores' clock, such as 2.3GHz, to turn cycles into rates
+    #[arg(long, value_parser = nonzero::<Hertz>)]
+    clock: Option<Hertz>,
+    /// Updates in one unit of work
+    #[arg(long, value_name = "N", default_value = "8", value_parser = positive, requires = "clock")]
+    updates: f64,
+    #[command(flatten)]
+    page: PageFlag,
+}
+
+pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<()> {
+    let &Arguments { core, load, overlap, cores, domain_cores, conflict, clock, updates, .. } = arguments;
+    if core + load == 0.0 {
+        return Err(Error::new("the loop takes no time in the core", "give --core or --load above zero"));
+    }
+    let terms = Terms { core_cycles: core, load_cycles: load, transfer_cycles: arguments.transfers.clone(), overlap };
+    let chip = Chip {
+        cores,
+        domain_cores: domain_cores.unwrap_or(cores),
+        conflict,
+        updates_by_clock: clock.map(|clock| clock.0 * updates),
+    };
+    arguments.page.print(&Answer::new(Ecm::new(terms, chip), Vec::new()), common)
+}

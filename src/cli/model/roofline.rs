@@ -1,0 +1,123 @@
+//! `prever model roofline`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::nonzero;
+use crate::cli::data::assignment;
+use crate::cli::output::Common;
+use crate::cli::overrides::OverrideArgs;
+use crate::cli::page::PageFlag;
+use crate::error::{Error, Result, excerpt};
+use crate::models::roofline::{BandwidthCeiling, FlopCeiling, Kernel, Roofline};
+use crate::platform::{HostId, Platform};
+use crate::report::model::Answer;
+use crate::table::Table;
+use crate::units::{Bytes, Flop, FlopPerSec, Seconds};
+
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  prever model roofline --platform fat-tree --kernel 'triad=2 flop,32 B' --kernel 'solver=80 Gflop,20 GB,0.9 s'"
+)]
+#[command(mut_arg("set", |set| set.requires("platform")), mut_arg("cfg", |cfg| cfg.requires("platform")))]
+pub(in crate::cli) struct Arguments {
+    /// Take the roof from this platform's first host
+    #[arg(long)]
+    platform: Option<PathBuf>,
+    /// A ceiling such as 'scalar=80 Gflop/s'; without a platform, the first is the roof
+    #[arg(long, value_name = "[NAME=]RATE", value_parser = flop_ceiling, required_unless_present = "platform")]
+    flop_rate: Vec<FlopCeiling>,
+    /// A ceiling such as 'L3=400 GB/s'; without a platform, the first is the roof
+    #[arg(long, value_name = "[NAME=]RATE", value_parser = bandwidth_ceiling, required_unless_present = "platform")]
+    bandwidth: Vec<BandwidthCeiling>,
+    /// A kernel's work and memory traffic, and perhaps its measured time
+    #[arg(long, value_name = "NAME=FLOP,BYTES[,TIME]", value_parser = kernel)]
+    kernel: Vec<Kernel>,
+    /// A table of kernels: name, flop, bytes and perhaps time_s
+    #[arg(long, value_name = "FILE")]
+    kernels: Option<PathBuf>,
+    #[command(flatten)]
+    overrides: OverrideArgs,
+    #[command(flatten)]
+    page: PageFlag,
+}
+
+/// What has no name is called as it was typed.
+fn named(text: &str) -> (String, String) {
+    assignment(text).unwrap_or_else(|_| (text.to_owned(), text.to_owned()))
+}
+
+fn flop_ceiling(text: &str) -> Result<FlopCeiling> {
+    let (name, rate) = named(text);
+    Ok(FlopCeiling { name, flop_per_s: nonzero(&rate)? })
+}
+
+fn bandwidth_ceiling(text: &str) -> Result<BandwidthCeiling> {
+    let (name, rate) = named(text);
+    Ok(BandwidthCeiling { name, bandwidth: nonzero(&rate)? })
+}
+
+fn checked(name: String, flop: f64, bytes: f64, time: Option<f64>) -> Result<Kernel> {
+    if flop < 0.0 || bytes < 0.0 || flop + bytes == 0.0 || time.is_some_and(|time| time <= 0.0) {
+        let remedy = "give it some flop or some bytes, none negative, and any time above zero";
+        return Err(Error::new(format!("kernel `{}` cannot be placed", excerpt(&name)), remedy));
+    }
+    Ok(Kernel { name, flop: Flop(flop), bytes: Bytes(bytes), measured_s: time.map(Seconds) })
+}
+
+fn kernel(text: &str) -> Result<Kernel> {
+    let (name, counts) = named(text);
+    let (flop, bytes, time) = match counts.split(',').collect::<Vec<_>>()[..] {
+        [flop, bytes] => (flop, bytes, None),
+        [flop, bytes, time] => (flop, bytes, Some(time.parse::<Seconds>()?.0)),
+        _ => return Err(Error::new("a kernel has two or three values", "write it like 'triad=2 flop,32 B'")),
+    };
+    checked(name, flop.parse::<Flop>()?.0, bytes.parse::<Bytes>()?.0, time)
+}
+
+fn read_kernels(path: &Path, notes: &mut Vec<String>) -> Result<Vec<Kernel>> {
+    let table = Table::read(path, &["flop", "bytes"])?;
+    notes.extend_from_slice(table.notes());
+    let in_base_unit = |name| {
+        let numbers = table.numbers(name)?;
+        let factor = numbers.unit.factor_to(&numbers.unit.base()).unwrap_or(1.0);
+        Ok::<Vec<f64>, Error>(numbers.values.iter().map(|value| value * factor).collect())
+    };
+    let (name, flop, bytes) = (
+        table.column("name").or_else(|error| table.column("kernel").or(Err(error)))?,
+        in_base_unit("flop")?,
+        in_base_unit("bytes")?,
+    );
+    let times = table.column("time_s").is_ok().then(|| in_base_unit("time_s")).transpose()?;
+    let kernel = |row: usize| {
+        checked(table.cell(row, name).to_owned(), flop[row], bytes[row], times.as_ref().map(|times| times[row]))
+    };
+    (0..table.len()).map(|row| kernel(row).map_err(|error| error.at(table.place(row)))).collect()
+}
+
+pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<()> {
+    let (mut flop, mut bandwidth, mut notes) = (arguments.flop_rate.clone(), arguments.bandwidth.clone(), Vec::new());
+    if let Some(path) = &arguments.platform {
+        let platform = Platform::load_with(path, &arguments.overrides.for_platform()?)?;
+        let host = platform.host(HostId(0));
+        flop.insert(
+            0,
+            FlopCeiling { name: "all cores".into(), flop_per_s: FlopPerSec(host.flop_rate.0 * f64::from(host.cores)) },
+        );
+        flop.extend((host.cores > 1).then(|| FlopCeiling { name: "one core".into(), flop_per_s: host.flop_rate }));
+        bandwidth
+            .splice(..0, host.memory_bandwidth.map(|bandwidth| BandwidthCeiling { name: "memory".into(), bandwidth }));
+        if bandwidth.is_empty() {
+            return Err(
+                Error::new("this platform states no memory bandwidth", "give one with --bandwidth").at(path.display())
+            );
+        }
+        notes = platform.warnings;
+    }
+    let mut kernels = arguments.kernel.clone();
+    if let Some(path) = &arguments.kernels {
+        kernels.extend(read_kernels(path, &mut notes)?);
+    }
+    arguments.page.print(&Answer::new(Roofline::new(flop, bandwidth, kernels), notes), common)
+}

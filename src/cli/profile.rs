@@ -1,0 +1,51 @@
+//! `prever inspect` of a gprof profile.
+
+use std::path::Path;
+
+use clap::Args;
+
+use super::model::at_least_one;
+use super::output::Common;
+use super::page::PageFlag;
+use crate::error::Result;
+use crate::formats::gprof;
+use crate::formats::source::Source;
+use crate::models::hotspots::Hotspots;
+use crate::report::model::Answer;
+
+const USUAL_FACTORS: [f64; 5] = [2.0, 4.0, 16.0, 64.0, 256.0];
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for a gprof profile")]
+pub(super) struct ProfileArgs {
+    /// Bound the gain from speeding up or parallelising this function and all it calls; repeat it for others
+    #[arg(long, value_name = "NAME")]
+    function: Vec<String>,
+    /// Count only the time in those functions themselves
+    #[arg(long, requires = "function")]
+    exclusive: bool,
+    /// How many times faster they get, or on how many processes they run [default: 2,4,16,64,256]
+    #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = at_least_one)]
+    faster: Vec<f64>,
+    #[command(flatten)]
+    page: PageFlag,
+}
+
+pub(super) fn is_profile(path: &Path) -> bool {
+    Source::File(path.to_owned()).head().is_ok_and(|head| gprof::is_profile(&head))
+}
+
+impl ProfileArgs {
+    pub(super) fn are_given(&self) -> bool {
+        !self.function.is_empty() || !self.faster.is_empty() || self.page.is_given()
+    }
+
+    pub(super) fn run(&self, path: &Path, common: &Common) -> Result<()> {
+        let source = Source::File(path.to_owned());
+        let profile = gprof::read(&source.to_string(), &source.text()?)?;
+        let factors = if self.faster.is_empty() { &USUAL_FACTORS[..] } else { &self.faster };
+        let hotspots =
+            Hotspots::new(&profile, &self.function, !self.exclusive, factors).map_err(|error| error.at(source))?;
+        self.page.print(&Answer::new(hotspots, Vec::new()), common)
+    }
+}

@@ -1,0 +1,14 @@
+//! Closed forms: scaling laws, roofline, ECM, message costs, queues, Markov chains and Petri nets.
+//! Each takes numbers and gives numbers; only `file` knows any syntax.
+
+pub(crate) mod ecm;
+pub(crate) mod file;
+pub(crate) mod hotspots;
+pub(crate) mod markov;
+pub(crate) mod message;
+pub(crate) mod peak;
+pub(crate) mod petri;
+pub(crate) mod queueing;
+pub(crate) mod roofline;
+pub(crate) mod scaling;
+mod wide;

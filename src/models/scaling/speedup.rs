@@ -1,0 +1,119 @@
+//! What a law says about each count, beside what was measured, over one stated base case.
+
+use serde::Serialize;
+
+use super::laws::{Fitted, Kind, Law};
+use super::{Mode, Run, medians, superlinear_at};
+use crate::stats::Interval;
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Point {
+    pub(crate) processes: f64,
+    pub(crate) time_s: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) interval_s: Option<Interval>,
+    pub(crate) speedup: f64,
+    pub(crate) efficiency: f64,
+    /// Absent at the base, and in weak scaling.
+    pub(crate) karp_flatt: Option<f64>,
+}
+
+impl Point {
+    /// In weak scaling the speed-up is the scaled one.
+    pub(crate) fn new(mode: Mode, base: &Run, processes: f64, time: f64) -> Self {
+        let efficiency = mode.ideal_time(base, processes) / time;
+        let speedup = efficiency * processes / base.processes;
+        // The serial fraction of the Amdahl curve through both points: Karp and Flatt's, if the base is one process.
+        let lost = 1.0 / base.processes - speedup / processes;
+        let karp_flatt =
+            Some(lost / (speedup - 1.0 + lost)).filter(|serial| serial.is_finite() && mode == Mode::Strong);
+        Self {
+            processes,
+            time_s: time,
+            interval_s: None,
+            speedup,
+            efficiency,
+            karp_flatt: karp_flatt.filter(|_| processes != base.processes),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct Speedups {
+    #[serde(skip)]
+    pub(crate) curve: Law,
+    pub(crate) law: Kind,
+    pub(crate) base_processes: f64,
+    pub(crate) base_time_s: f64,
+    pub(crate) base_is_measured: bool,
+    pub(crate) one_process_time_s: f64,
+    pub(crate) serial_fraction: f64,
+    pub(crate) serial_fraction_interval: Option<Interval>,
+    pub(crate) coherence: f64,
+    pub(crate) coherence_interval: Option<Interval>,
+    /// Absent if the speed-up grows without bound.
+    pub(crate) speedup_limit: Option<f64>,
+    /// Absent if more processes are never slower.
+    pub(crate) slows_beyond: Option<f64>,
+    pub(crate) target_efficiency: f64,
+    /// Absent if every count keeps the target.
+    pub(crate) largest_efficient_count: Option<f64>,
+    /// The law's largest relative error on the measurements.
+    pub(crate) worst_error: Option<f64>,
+    pub(crate) superlinear_at: Option<f64>,
+    pub(crate) points: Vec<Point>,
+    pub(crate) measured: Vec<Point>,
+}
+
+impl Speedups {
+    pub(crate) fn of_law(law: Law, counts: &[f64], target_efficiency: f64) -> Self {
+        Self::over(Run { processes: 1.0, size: 1.0, time: law.time }, law, counts, target_efficiency)
+    }
+
+    /// The base case is the smallest count that was measured. Fractional counts are the mean concurrencies of a live
+    /// system, whose single samples are too noisy for that, so there it is the law's one process.
+    pub(crate) fn of_fit(fitted: &Fitted, runs: &[Run], counts: &[f64], target_efficiency: f64) -> Self {
+        let (law, runs) = (fitted.law, medians(runs));
+        let base_is_measured = runs.iter().all(|run| run.processes.fract() == 0.0);
+        let base = if base_is_measured { runs[0] } else { Run { processes: 1.0, size: 1.0, time: law.time } };
+        let mut speedups = Self {
+            serial_fraction_interval: fitted.serial_interval(),
+            coherence_interval: fitted.coherence_interval(),
+            worst_error: runs.iter().map(|run| (law.time_on(run.processes) / run.time - 1.0).abs()).reduce(f64::max),
+            base_is_measured,
+            superlinear_at: superlinear_at(&runs, law.kind.mode()).filter(|_| base_is_measured),
+            measured: runs.iter().map(|run| Point::new(law.kind.mode(), &base, run.processes, run.time)).collect(),
+            ..Self::over(base, law, counts, target_efficiency)
+        };
+        speedups.points.iter_mut().for_each(|point| point.interval_s = fitted.time_interval(point.processes));
+        speedups
+    }
+
+    fn over(base: Run, law: Law, counts: &[f64], target_efficiency: f64) -> Self {
+        let least_time = law.fastest_count().map_or(law.time * law.serial, |count| law.time_on(count));
+        Self {
+            curve: law,
+            law: law.kind,
+            base_processes: base.processes,
+            base_time_s: base.time,
+            base_is_measured: false,
+            one_process_time_s: law.time,
+            serial_fraction: law.serial,
+            serial_fraction_interval: None,
+            coherence: law.coherence,
+            coherence_interval: None,
+            speedup_limit: (law.kind != Kind::Gustafson && least_time > 0.0).then(|| base.time / least_time),
+            slows_beyond: law.fastest_count(),
+            target_efficiency,
+            largest_efficient_count: law.largest_count(&base, target_efficiency),
+            worst_error: None,
+            superlinear_at: None,
+            points: counts.iter().map(|&count| Point::new(law.kind.mode(), &base, count, law.time_on(count))).collect(),
+            measured: Vec::new(),
+        }
+    }
+
+    pub(crate) fn base(&self) -> Run {
+        Run { processes: self.base_processes, size: 1.0, time: self.base_time_s }
+    }
+}

@@ -1,0 +1,162 @@
+//! The results of the closed-form models in words, tables and plots.
+
+mod chains;
+mod ecm;
+mod forecast;
+mod hotspots;
+mod message;
+mod networks;
+mod queue;
+mod roofline;
+mod speedup;
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::Report;
+use super::grid::Grid;
+use super::page::{Illustrated, Page};
+use super::plot::{Axis, Plot};
+use super::stats::{exact, percent};
+use crate::stats::Interval;
+use crate::table::Unit;
+use crate::units::significant;
+pub(crate) use chains::{OfStates, Transient};
+pub(crate) use forecast::Forecasts;
+pub(crate) use networks::WithNetwork;
+pub(crate) use queue::{QueueResult, Simulated};
+pub(crate) use speedup::SpeedupResult;
+
+/// Points along a smooth curve.
+const CURVE_POINTS: usize = 100;
+/// More bars than this cannot be labelled.
+const MOST_BARS: usize = 16;
+
+/// What each model has to supply to be printed and drawn.
+pub(crate) trait Explained: Serialize {
+    /// The sentences and tables, which the terminal and the page share.
+    fn outline(&self) -> Page;
+
+    fn draw(&self, page: &mut Page);
+
+    fn csv(&self) -> Grid;
+
+    fn doubts(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct Answer<T> {
+    #[serde(flatten)]
+    result: T,
+    warnings: Vec<String>,
+}
+
+impl<T: Explained> Answer<T> {
+    /// `notes` are what was left out or assumed on the way from the input.
+    pub(crate) fn new(result: T, mut notes: Vec<String>) -> Self {
+        notes.extend(result.doubts());
+        Self { result, warnings: notes }
+    }
+}
+
+impl<T: Explained> Report for Answer<T> {
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.result.outline().write_text(out)
+    }
+
+    fn rows(&self) -> Option<Grid> {
+        Some(self.result.csv())
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.warnings.clone()
+    }
+}
+
+impl<T: Explained> Illustrated for Answer<T> {
+    fn page(&self) -> Page {
+        let mut page = self.result.outline();
+        self.result.draw(&mut page);
+        page
+    }
+}
+
+fn number(value: f64) -> String {
+    significant(value, 4)
+}
+
+/// A count in full, where rounding would name another count.
+fn count(value: f64) -> String {
+    significant(value, 9)
+}
+
+fn counted(value: f64, one: &str, many: &str) -> String {
+    format!("{} {}", count(value), if value == 1.0 { one } else { many })
+}
+
+fn or_dash<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String {
+    value.map_or_else(|| "-".to_owned(), show)
+}
+
+fn span([low, high]: Interval, show: impl Fn(f64) -> String) -> String {
+    format!("{} to {}", show(low), show(high))
+}
+
+/// Evenly spaced on a logarithmic axis.
+fn log_spaced(low: f64, high: f64) -> impl Iterator<Item = f64> + Clone {
+    (0..=CURVE_POINTS).map(move |step| low * (high / low).powf(step as f64 / CURVE_POINTS as f64))
+}
+
+fn extremes(values: impl IntoIterator<Item = f64>) -> Interval {
+    values.into_iter().fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], value| [low.min(value), high.max(value)])
+}
+
+/// The positions of the `most` largest values, in their own order.
+fn largest(values: &[f64], most: usize) -> Vec<usize> {
+    let mut positions: Vec<usize> = (0..values.len()).collect();
+    positions.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
+    positions.truncate(most);
+    positions.sort_unstable();
+    positions
+}
+
+/// Horizontal bars for the largest values, and a dashed line at the `bound` that none can pass.
+fn bars(names: &[String], values: &[f64], label: &str, unit: &str, bound: Option<f64>) -> Plot {
+    let shown = largest(values, MOST_BARS);
+    let mut plot =
+        Plot::new(Axis::new(label, unit).including_zero(), Axis::categories(shown.iter().map(|&at| &names[at])));
+    let ink = plot.series("");
+    for (row, &at) in (0..).map(f64::from).zip(&shown) {
+        let tooltip = format!("{}: {}", names[at], Unit::new(unit).show(values[at], 4));
+        plot.bar(ink, [0.0, row - 0.35], [values[at], row + 0.35], tooltip);
+    }
+    if let Some(bound) = bound {
+        plot.dashed_line(super::plot::Ink::GREY, [[bound, -0.5], [bound, shown.len() as f64 - 0.5]]);
+    }
+    plot
+}
+
+/// Names and values, as one row of CSV.
+fn record<'a>(cells: impl IntoIterator<Item = (&'a str, Option<f64>)>) -> Grid {
+    let (names, values): (Vec<_>, Vec<_>) = cells.into_iter().unzip();
+    let mut grid = Grid::new(names);
+    grid.push(values.into_iter().map(exact));
+    grid
+}
+
+/// A column of names, then columns of numbers, for the rows at these positions.
+fn columns(
+    first: (&str, &[String]),
+    others: &[(&str, &[f64])],
+    rows: impl IntoIterator<Item = usize>,
+    show: fn(f64) -> String,
+) -> Grid {
+    let mut grid = Grid::new([first.0].into_iter().chain(others.iter().map(|column| column.0)));
+    rows.into_iter().for_each(|row| {
+        grid.push([first.1[row].clone()].into_iter().chain(others.iter().map(|column| show(column.1[row]))))
+    });
+    grid
+}

@@ -1,0 +1,226 @@
+//! `model amdahl`, `gustafson` and `usl`.
+
+use serde::Serialize;
+
+use super::{Explained, count, counted, exact, extremes, log_spaced, number, or_dash, percent, span};
+use crate::models::scaling::laws::Kind;
+use crate::models::scaling::speedup::{Point, Speedups};
+use crate::report::grid::Grid;
+use crate::report::page::Page;
+use crate::report::plot::{Axis, Ink, Plot};
+use crate::stats::Interval;
+use crate::units::{Seconds, significant};
+
+/// A law that misses a measurement by more than this share describes it poorly.
+const POOR_FIT: f64 = 0.15;
+const MOST_ROWS: usize = 40;
+
+#[derive(Serialize)]
+pub(crate) struct SpeedupResult {
+    #[serde(flatten)]
+    pub(crate) speedups: Speedups,
+    /// Whether the measurements were throughputs, so that each time is the reciprocal of one.
+    pub(crate) from_throughput: bool,
+}
+
+fn processes(value: f64) -> String {
+    counted(value, "process", "processes")
+}
+
+pub(super) fn superlinear(count: f64) -> String {
+    format!(
+        "the times are superlinear at {}, which no law here is: look for a problem that begins to fit in cache, or a slow smaller run",
+        processes(count)
+    )
+}
+
+impl SpeedupResult {
+    fn name(&self) -> &'static str {
+        match self.speedups.law {
+            Kind::Amdahl => "Amdahl's law",
+            Kind::Gustafson => "Gustafson's law",
+            Kind::Usl => "Universal scalability law",
+        }
+    }
+
+    fn show(&self, time: f64) -> String {
+        if self.from_throughput { number(1.0 / time) } else { Seconds(time).to_string() }
+    }
+
+    fn table(&self, points: &[Point]) -> Grid {
+        let (has_intervals, is_strong) =
+            (points.iter().any(|point| point.interval_s.is_some()), self.speedups.law != Kind::Gustafson);
+        let kept = |cells: [String; 6]| {
+            cells
+                .into_iter()
+                .zip([true, true, has_intervals, true, true, is_strong])
+                .filter(|cell| cell.1)
+                .map(|cell| cell.0)
+        };
+        let (value, speedup) = (
+            if self.from_throughput { "throughput" } else { "time" },
+            if is_strong { "speed-up" } else { "scaled speed-up" },
+        );
+        let mut grid = Grid::new(kept(
+            ["processes", value, "90% interval", speedup, "efficiency", "Karp-Flatt"].map(String::from),
+        ));
+        let interval = |[low, high]: Interval| {
+            span(if self.from_throughput { [high, low] } else { [low, high] }, |time| self.show(time))
+        };
+        for point in points.iter().step_by(points.len().div_ceil(MOST_ROWS).max(1)) {
+            grid.push(kept([
+                count(point.processes),
+                self.show(point.time_s),
+                or_dash(point.interval_s, interval),
+                number(point.speedup),
+                percent(point.efficiency),
+                or_dash(point.karp_flatt, |serial| significant((serial * 1e9).round() / 1e9 + 0.0, 3)),
+            ]));
+        }
+        grid
+    }
+}
+
+impl Explained for SpeedupResult {
+    fn outline(&self) -> Page {
+        let result = &self.speedups;
+        let mut page = Page::new(self.name());
+        let parameter = |name: &str, value: f64, interval: Option<Interval>| {
+            let interval = interval.map(|ends| format!(" (90% interval {})", span(ends, |end| significant(end, 3))));
+            format!("{name} {}{}", number(value), interval.unwrap_or_default())
+        };
+        let serial = |name| parameter(name, result.serial_fraction, result.serial_fraction_interval);
+        page.say(match result.law {
+            Kind::Usl => format!(
+                "{}: {}, {}",
+                self.name(),
+                serial("contention"),
+                parameter("coherence", result.coherence, result.coherence_interval)
+            ),
+            _ => format!("{}: {}", self.name(), serial("serial fraction")),
+        });
+        let (measure, origin) = (
+            if self.from_throughput { "a throughput of " } else { "" },
+            if result.base_is_measured { ", as measured" } else { "" },
+        );
+        page.say(format!(
+            "Base case: {measure}{} on {}{origin}.",
+            self.show(result.base_time_s),
+            processes(result.base_processes)
+        ));
+        page.say(match (result.speedup_limit, result.slows_beyond) {
+            (Some(limit), Some(count)) => {
+                format!("The speed-up peaks at {} on {}; with more it slows down.", number(limit), processes(count))
+            }
+            (Some(limit), None) => {
+                format!("The speed-up approaches {}, and by this law it never slows down.", number(limit))
+            }
+            (None, _) if result.law == Kind::Gustafson => {
+                "The work grows with the processes, and the scaled speed-up has no limit.".to_owned()
+            }
+            (None, _) => "The speed-up has no limit.".to_owned(),
+        });
+        let target = percent(result.target_efficiency);
+        page.say(match result.largest_efficient_count {
+            Some(count) => format!("An efficiency of {target} is kept up to {}.", processes(count)),
+            None => format!("An efficiency of {target} is kept at any count."),
+        });
+        for (heading, points) in [("Measured", &result.measured), ("By the law", &result.points)] {
+            if points.len() > MOST_ROWS {
+                page.table(format!("{heading}, some of {} counts; --csv has all", points.len()), self.table(points));
+            } else if !points.is_empty() {
+                page.table(heading, self.table(points));
+            }
+        }
+        page
+    }
+
+    fn draw(&self, page: &mut Page) {
+        let (result, base) = (&self.speedups, self.speedups.base());
+        let [low, high] = extremes(
+            result
+                .points
+                .iter()
+                .chain(&result.measured)
+                .map(|point| point.processes)
+                .chain([base.processes, 2.0 * base.processes]),
+        );
+        let curve: Vec<Point> =
+            log_spaced(low, high).map(|p| Point::new(result.law.mode(), &base, p, result.curve.time_on(p))).collect();
+        let plot = |y: Axis, value: fn(&Point) -> f64, guides: &[[f64; 2]]| {
+            let mut plot = Plot::new(Axis::new("processes", "").logarithmic(), y);
+            guides.iter().for_each(|[left, right]| plot.dashed_line(Ink::GREY, [[low, *left], [high, *right]]));
+            let ink = plot.series(self.name());
+            plot.line(ink, curve.iter().map(|point| [point.processes, value(point)]));
+            if !result.measured.is_empty() {
+                let ink = plot.series("measured");
+                plot.points(ink, result.measured.iter().map(|point| [point.processes, value(point)]));
+            }
+            plot
+        };
+        let mut guides = vec![[low / base.processes, high / base.processes]];
+        guides.extend(result.speedup_limit.filter(|&limit| limit < high / base.processes).map(|limit| [limit; 2]));
+        let caption = format!(
+            "Over {}. The dashed diagonal is ideal, and a dashed level is the law's limit.",
+            processes(base.processes)
+        );
+        page.figure(
+            "Speed-up",
+            &plot(Axis::new("speed-up", "").logarithmic(), |point| point.speedup, &guides),
+            &caption,
+        );
+        let efficiency = plot(
+            Axis::new("efficiency", "").including_zero(),
+            |point| point.efficiency,
+            &[[1.0; 2], [result.target_efficiency; 2]],
+        );
+        page.figure("Efficiency", &efficiency, "The dashed levels are the ideal and the target.");
+    }
+
+    fn csv(&self) -> Grid {
+        let mut grid = Grid::new("source processes time_s low_s high_s speedup efficiency karp_flatt".split(' '));
+        for (source, points) in [("measured", &self.speedups.measured), ("law", &self.speedups.points)] {
+            for point in points {
+                let [low, high] = [0, 1].map(|end| point.interval_s.map(|ends| ends[end]));
+                let cells = [
+                    Some(point.processes),
+                    Some(point.time_s),
+                    low,
+                    high,
+                    Some(point.speedup),
+                    Some(point.efficiency),
+                    point.karp_flatt,
+                ];
+                grid.push([source.to_owned()].into_iter().chain(cells.map(exact)));
+            }
+        }
+        grid
+    }
+
+    fn doubts(&self) -> Vec<String> {
+        let result = &self.speedups;
+        let mut doubts = Vec::from_iter(result.superlinear_at.map(superlinear));
+        if !result.measured.is_empty() && result.serial_fraction_interval.is_none() {
+            doubts.push(format!(
+                "too few points ({}) to check the law or give an interval; measure more counts",
+                result.measured.len()
+            ));
+        }
+        if let Some(error) = result.worst_error.filter(|&error| error > POOR_FIT) {
+            doubts.push(format!(
+                "the law misses a measurement by {}; `prever model fit` tries other laws",
+                percent(error)
+            ));
+        }
+        let fastest = result.measured.iter().min_by(|a, b| a.time_s.total_cmp(&b.time_s));
+        if let (Kind::Amdahl, Some(fastest), Some(last)) = (result.law, fastest, result.measured.last())
+            && last.time_s > 1.05 * fastest.time_s
+        {
+            doubts.push(format!(
+                "the program slows down beyond {}, which Amdahl's law cannot do; try `prever model usl`",
+                processes(fastest.processes)
+            ));
+        }
+        doubts
+    }
+}

@@ -101,5 +101,12 @@ pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<()> {
         let operations = if arguments.collective.is_empty() { &Operation::ALL[..] } else { &arguments.collective };
         costs = costs.among(ranks, operations, platform.as_ref().map(|platform| &platform.mpi.collectives));
     }
-    arguments.page.print(&Answer::new(costs, platform.map(|platform| platform.warnings).unwrap_or_default()), common)
+    let mut notes = platform.as_ref().map(|platform| platform.warnings.clone()).unwrap_or_default();
+    if platform.is_some_and(|platform| platform.mpi.ordered.is_some()) {
+        notes.push(
+            "the closed forms leave out this platform's ordered connections and TCP framing; `simulate` has them"
+                .into(),
+        );
+    }
+    arguments.page.print(&Answer::new(costs, notes), common)
 }

@@ -2,7 +2,7 @@
 //!
 //! Elimination (Grassmann, Taksar and Heyman) never subtracts, so even tiny probabilities keep their digits, but
 //! it fills a chain of many dimensions with new transitions. Gauss-Seidel suits those, and crawls on long or stiff
-//! ones. Each is therefore given a budget, in turn.
+//! ones. They therefore take turns, with growing budgets.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -13,10 +13,8 @@ use super::Move;
 use crate::error::{Error, Result};
 use crate::models::wide::Wide;
 
-/// Budgets, in visits to a transition.
-const BRIEF_ELIMINATION: usize = 100_000_000;
-const ITERATION: usize = 5_000_000_000;
-const LONG_ELIMINATION: usize = 10_000_000_000;
+/// For each turn of elimination and of iteration, in visits to a transition. Iteration's visits are cheaper.
+const BUDGETS: [[usize; 2]; 3] = [[20_000_000, 300_000_000], [1_000_000_000, 5_000_000_000], [10_000_000_000, 0]];
 const MOST_SWEEPS: usize = 20_000;
 /// What elimination may store, in transitions.
 const MOST_FILL: usize = 50_000_000;
@@ -50,8 +48,8 @@ pub(super) fn solve(mut rows: Vec<Vec<Move>>) -> Result<Balance> {
     }
     let eliminated =
         |budget| eliminate(rows.clone(), budget).map(|weights| Balance { weights, method: Method::Elimination });
-    let iterated = || iterate(&rows).map(|weights| Balance { weights, method: Method::Iteration });
-    eliminated(BRIEF_ELIMINATION).or_else(iterated).or_else(|| eliminated(LONG_ELIMINATION)).ok_or_else(|| {
+    let iterated = |budget| iterate(&rows, budget).map(|weights| Balance { weights, method: Method::Iteration });
+    BUDGETS.into_iter().find_map(|[first, second]| eliminated(first).or_else(|| iterated(second))).ok_or_else(|| {
         let problem =
             format!("this chain of {} states is too tangled to eliminate and too stiff to iterate", rows.len());
         Error::new(problem, "merge states, or make the fastest transitions immediate")
@@ -143,12 +141,12 @@ fn merge(
     row.clone_from(scratch);
 }
 
-fn iterate(rows: &[Vec<Move>]) -> Option<Vec<Wide>> {
+fn iterate(rows: &[Vec<Move>], budget: usize) -> Option<Vec<Wide>> {
     let columns = transposed(rows);
     let outflows: Vec<f64> = rows.iter().map(|row| row.iter().map(|step| step.1).sum()).collect();
     let transitions: usize = rows.iter().map(Vec::len).sum();
     let mut weights = vec![1.0; rows.len()];
-    for _ in 0..MOST_SWEEPS.min(ITERATION / transitions) {
+    for _ in 0..MOST_SWEEPS.min(budget / transitions) {
         let (mut settled, mut total) = (true, 0.0);
         for (state, column) in columns.iter().enumerate() {
             let inflow: f64 = column.iter().map(|&(from, rate)| weights[from as usize] * rate).sum();

@@ -133,3 +133,21 @@ fn one_message_agrees_exactly_with_every_overhead_and_protocol() {
         expect(&costs["messages"][0], 1e-9, json!({"time_s": simulated["makespan_s"]}));
     }
 }
+
+#[test]
+fn an_amdahl_shaped_graph_agrees_exactly() {
+    // Two seconds to start and one to finish, round 24 tasks of half a second: 3 of 15 seconds are serial.
+    let parts: Vec<String> = (0..24).map(|part| format!("part{part}")).collect();
+    let mut tasks = vec![json!({"id": "start", "flop": 2e9, "writes": ["input"]})];
+    tasks.extend(parts.iter().map(|part| json!({"id": part, "flop": 0.5e9, "reads": ["input"], "writes": [part]})));
+    tasks.push(json!({"id": "finish", "flop": 1e9, "reads": parts}));
+    let data: Vec<Value> =
+        parts.iter().map(String::as_str).chain(["input"]).map(|id| json!({"id": id, "size_B": 0})).collect();
+    let graph = json!({"format": 1, "data": data, "tasks": tasks}).to_string();
+    for cores in [1, 2, 3, 8, 24] {
+        let line = format!("simulate g.json --platform p.toml --set cluster.nodes=1 --set cluster.cores={cores}");
+        let simulated = run_with(&[("p.toml", CLUSTER), ("g.json", &graph)], &line);
+        let law = run(&format!("model amdahl --serial 0.2 --time 15s --processes {cores}"));
+        expect(&law["points"][0], 1e-12, json!({"time_s": simulated["makespan_s"]}));
+    }
+}

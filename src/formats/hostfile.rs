@@ -21,6 +21,8 @@ pub(crate) fn read(path: &Path, platform: &Platform) -> Result<Slots> {
 }
 
 fn slot(line: &str, platform: &Platform) -> Result<(HostId, u32)> {
+    // Open MPI's `max_slots` limits oversubscription, and places no rank.
+    let line = line.split("max_slots=").next().unwrap_or(line).trim_end();
     let counted = line.rsplit_once("slots=").or_else(|| line.rsplit_once(':'));
     let Some((name, count)) = counted else { return Ok((platform.host_named(line)?, 1)) };
     let not_a_count = |_| Error::new(format!("`{}` is not a number of ranks", excerpt(count)), "write it like node0:4");

@@ -1,10 +1,13 @@
 //! Rows of text between commas, semicolons, tabs, bars or spaces.
 
 use super::layout::{self, SPACES};
+use super::number::is_number;
 use super::{Table, key};
 use crate::error::{Error, Result, excerpt};
 
-const SUMMARY_LABELS: [&str; 8] = ["total", "totals", "grand_total", "sum", "mean", "average", "avg", "median"];
+const SUMMARY_LABELS: &str = "total totals grand_total sum mean average avg median";
+/// These could also name a case, so they count only in a column of numbers.
+const STATISTIC_LABELS: &str = "min max minimum maximum count sd std stdev stddev std_dev standard_deviation variance";
 
 pub(super) fn read(table: &mut Table, text: &str, expected: &[&str]) -> Result<()> {
     let layout = layout::find(text, expected);
@@ -104,7 +107,7 @@ fn add(table: &mut Table, line: usize, row: &str, cells: &[&str]) -> Result<()> 
         _ => false,
     };
     // Files that were joined repeat their header.
-    let header_again = || cells.iter().eq(&table.names) && !cells.iter().all(|cell| super::number::is_number(cell));
+    let header_again = || cells.iter().eq(&table.names) && !cells.iter().all(|cell| is_number(cell));
     if used == 0 || ignored || header_again() {
         return Ok(());
     }
@@ -112,6 +115,15 @@ fn add(table: &mut Table, line: usize, row: &str, cells: &[&str]) -> Result<()> 
         let problem = format!("this row has {used} cells, but the table has {} columns", table.names.len());
         let remedy = "name every column, and put quotes around a cell that holds the separator, such as \"1,5\"";
         return Err(Error::new(problem, remedy).at_line(&table.source, line));
+    }
+    // Spaces do not show which cell is the empty one.
+    let is_like_first =
+        || !table.cell(0, used - 1).is_empty() && (used == table.names.len() || table.cell(0, used).is_empty());
+    if table.separator == SPACES && table.len() > 0 && !is_like_first() {
+        let problem = format!("this row has {used} cells, unlike the row at {}", table.place(0));
+        return Err(
+            Error::new(problem, "fill every cell, or put commas between the cells").at_line(&table.source, line)
+        );
     }
     // The apostrophe that keeps a spreadsheet from seeing a formula is no part of the text.
     let guarded = |cell: &str| matches!(cell.as_bytes(), [b'\'', b'=' | b'+' | b'-' | b'@', ..]);
@@ -121,16 +133,31 @@ fn add(table: &mut Table, line: usize, row: &str, cells: &[&str]) -> Result<()> 
 /// Spreadsheets often end in totals or averages, which are no measurements.
 fn drop_summary_rows(table: &mut Table) {
     while let Some(last) = table.len().checked_sub(1).filter(|&last| last > 0) {
-        let Some(column) = (0..table.names.len()).find(|&column| !table.cell(last, column).is_empty()) else { return };
-        let label = table.cell(last, column);
-        if !SUMMARY_LABELS.contains(&key(label).as_str()) || (0..last).any(|row| table.cell(row, column) == label) {
-            return;
-        }
-        table.notes.push(format!(
-            "{}: the row `{}` was left out as a summary of the others",
-            table.place(last),
-            excerpt(label)
-        ));
+        let is_label = |&column: &usize| {
+            let label = table.cell(last, column);
+            let among = |labels: &str| labels.split(' ').any(|known| known == key(label));
+            (among(SUMMARY_LABELS) || (among(STATISTIC_LABELS) && is_number(table.cell(0, column))))
+                && (0..last).all(|row| table.cell(row, column) != label)
+        };
+        let Some(column) = (0..table.names.len()).find(is_label) else { return note_odd_ending(table) };
+        let label = excerpt(table.cell(last, column));
+        table.notes.push(format!("{}: the row `{label}` was left out as a summary of the others", table.place(last)));
         table.rows.pop();
+    }
+}
+
+/// A column of numbers that ends in words or blanks may be a summary under a name that we do not know.
+fn note_odd_ending(table: &mut Table) {
+    let odd_from = |column: usize| {
+        let is_numeric = |row: &usize| is_number(table.cell(*row, column));
+        let is_odd = is_numeric(&0) && !is_numeric(&(table.len() - 1));
+        let numbers = is_odd.then(|| (0..table.len()).take_while(is_numeric).count())?;
+        (numbers > 1 && !(numbers..table.len()).any(|row| is_numeric(&row))).then_some((numbers, column))
+    };
+    if let Some((row, column)) = (0..table.names.len()).find_map(odd_from) {
+        let (place, name) = (table.place(row), excerpt(&table.names[column]));
+        table.notes.push(format!(
+            "{place}: `{name}` holds no number from here on; remove these rows if they sum up the others"
+        ));
     }
 }

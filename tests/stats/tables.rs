@@ -25,6 +25,8 @@ fn every_spelling_gives_the_same_values() {
         "run\ttime_s\n1\t1,5\n2\t2,25\n3\t1\u{a0}200\n",
         "Runs,3\nHost,a\n\n\"run\",\"time_s\"\n1,\"1.5\"\n2,2.25\n3,\"1,200\"\n",
         "name, time_s, remark\na, 1.5, \"\"\nb, 2.25\nc, 1200, slow\nTotal, 1203.75\n",
+        "run,time_s\n1,1.5\n2,2.25\n3,1200\nMean,401.25\nSD,691.7\n",
+        "time_s;run\n1,5;1\n2,25;2\n1200;3\n1203,75;Total\n",
         "# size time_s\n8 1.5\n# a remark\n16   2.25\n  32 1200\n",
         "# time_s is wall time\nrun,time_s\n1,1.5\n2,2.25\nrun,time_s\n1,1200\n",
         "| run | time_s |\n|---|---:|\n| 1 | 1.5 |\n| 2 | 2.25 |\n| 3 | 1200 |\n",
@@ -42,6 +44,7 @@ fn doubtful_tables_are_refused_at_their_line() {
         ("time_s\n\n1\n\n#DIV/0!\n2\n", &["t.csv:5", "#DIV/0!"][..]),
         ("a,time_s\r\n\"x\",1\r\n\r\ny,NaN\r\n", &["t.csv:4", "NaN"]),
         ("a,time_s\nx,timeout\nx,1\nx,2\nx,3\n", &["t.csv:2", "timeout"]),
+        ("run time_s ranks\n1   2.5    8\n2          8\n3   2.7    8\n", &["t.csv:3", "2 cells"]),
         ("a,time_s\nx,1\nx,\n", &["t.csv:3", "empty"]),
         ("a,time_s\nx,1,5\nx,2,5\n", &["t.csv:2", "3 cells"]),
         ("a,time_s\nx,\"1,024\"\nx,\"2,048\"\n", &["t.csv:2", "1024 or 1.024"]),
@@ -107,4 +110,13 @@ fn labels_that_look_alike_are_one_group_or_get_a_warning() {
     let got = run_on("g,time_s\né,1\ne\u{301},2\n'-O2,3\n-o2,4\n", "stats compare t.csv --by g");
     expect(&got, json!({"groups": ["é", "-O2", "-o2"], "n": [2, 1, 1]}));
     assert!(got["notes"][0].as_str().unwrap().contains("`-O2` and `-o2`"));
+}
+
+#[test]
+fn a_last_row_that_may_be_a_summary_is_pointed_out() {
+    for last in ["Mittelwert,2", ",6"] {
+        let folder = folder_with(&[("t.csv", &format!("run,time_s\n1,1\n2,2\n3,3\n{last}\n"))]);
+        let output = crate::common::prever(folder.path(), &SUMMARY.split(' ').collect::<Vec<_>>());
+        assert!(String::from_utf8_lossy(&output.stderr).contains("t.csv:5: `run` holds no number"), "{last}");
+    }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::network::Step;
 use crate::error::{Error, Result};
-use crate::formats::document::{Section, Setting, Word};
+use crate::formats::document::{Node, Section, Setting, Word};
 use crate::platform::collectives::{Choice, Choices, Operation, Selector};
 use crate::platform::mpi::{Matching, MpiModel, Ordered, Overhead, Overheads, Progression, Rendezvous, Tcp};
 use crate::platform::network::BySize;
@@ -149,11 +149,27 @@ fn collectives(mpi: &Section) -> Result<Choices> {
     })
 }
 
+/// A time that may be negative, as a term of a fitted line can be. An overhead whose sum is negative counts as none.
+struct Term(Seconds);
+
+impl Setting for Term {
+    fn read(node: &Node) -> Result<Self> {
+        let text = String::read(node)?;
+        let (sign, size) = text.trim().strip_prefix('-').map_or((1.0, &*text), |size| (-1.0, size));
+        Ok(Self(Seconds(sign * size.parse::<Seconds>()?.0)))
+    }
+
+    fn show(&self) -> String {
+        self.0.show()
+    }
+}
+
 impl Step for Overhead {
     const KEYS: &'static [&'static str] = &["from", "fixed", "per_byte"];
 
     fn read(step: &Section) -> Result<Self> {
-        Ok(Self { fixed: step.or("fixed", Seconds(0.0))?, per_byte: step.or("per_byte", Seconds(0.0))? })
+        let term = |key| step.or(key, Term(Seconds(0.0))).map(|term| term.0);
+        Ok(Self { fixed: term("fixed")?, per_byte: term("per_byte")? })
     }
 
     fn show(&self) -> String {

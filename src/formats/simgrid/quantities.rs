@@ -93,11 +93,15 @@ pub(super) fn factors(text: &str, origin: &Origin) -> Result<Value> {
 /// A table whose lowest row also covers the sizes below it.
 pub(super) fn overheads(text: &str, origin: &Origin) -> Result<Value> {
     let mut table = Vec::new();
+    let term = |text: &str| match text.trim().strip_prefix('-') {
+        Some(size) => time(size).map(|size| Seconds(-size.0)),
+        None => time(text),
+    };
     // SimGrid's own default has two more fields, which it never reads.
     for (from, values) in steps(text, 2..=4, "0:8e-6:1e-10;1420:1.4e-5:3e-10")? {
         let from = if table.is_empty() { Bytes(0.0) } else { from };
         table.push(
-            Node::table(origin).with("from", from).with("fixed", time(values[0])?).with("per_byte", time(values[1])?),
+            Node::table(origin).with("from", from).with("fixed", term(values[0])?).with("per_byte", term(values[1])?),
         );
     }
     Ok(table.into())

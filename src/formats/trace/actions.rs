@@ -12,6 +12,9 @@ use crate::workload::trace::{ChunkStore, RankWriter};
 const TRACE_ANY_SOURCE: &[u8] = b"-555";
 /// SimGrid files an open any-source receive under this number, so `wait` and `test` must name it so.
 const OPEN_ANY_SOURCE: &[u8] = b"-556";
+/// What SimGrid's tracer writes for a peer that is a wildcard or `MPI_PROC_NULL`.
+const UNKNOWN_PEER: &[u8] = b"-333";
+const NO_DATATYPE: i64 = -1;
 const TRACE_ANY_TAG: i64 = -444;
 const MOST_ELEMENTS: f64 = 1e15;
 const MOST_FLOP: f64 = 1e30;
@@ -73,6 +76,10 @@ impl<'a> LineReader<'a> {
                 self.default_width = self.assumed.default_width.unwrap_or(width);
                 self.found.last_init = self.found.last_init.max(Some((rank, width)));
             }
+            b"sleep" if !words.is_over() && words.0[0] == b'-' => {
+                self.doubt("a negative sleep is skipped");
+                words.next();
+            }
             b"sleep" => emit(Action::Sleep { seconds: words.number("a time in seconds", MOST_SECONDS)? })?,
             b"sendRecv" | b"sendrecv" => self.exchange(rank, &mut words)?.into_iter().flatten().try_for_each(emit)?,
             _ => {
@@ -111,8 +118,22 @@ impl<'a> LineReader<'a> {
 
     #[inline(always)]
     fn source(&mut self, words: &mut Words) -> Result<Rank> {
-        let is_any = !words.is_over() && words.0[0] == b'-' && words.skip_word(TRACE_ANY_SOURCE);
-        if is_any { Ok(ANY_SOURCE) } else { self.peer(words, "a source") }
+        let is_negative = !words.is_over() && words.0[0] == b'-';
+        if is_negative && words.skip_word(TRACE_ANY_SOURCE) {
+            return Ok(ANY_SOURCE);
+        } else if is_negative && words.skip_word(UNKNOWN_PEER) {
+            let problem = "the tracer wrote -333, which stands for MPI_ANY_SOURCE and for MPI_PROC_NULL alike";
+            return Err(Error::new(
+                problem,
+                "write -555 for any source (-556 in its wait), or remove the line for no source",
+            ));
+        }
+        self.peer(words, "a source")
+    }
+
+    #[cold]
+    fn doubt(&mut self, what: &'static str) {
+        self.found.doubts.entry(what).or_insert(self.line);
     }
 
     #[inline(always)]
@@ -121,7 +142,11 @@ impl<'a> LineReader<'a> {
             self.found.widths_used |= self.default_width;
             return Ok(self.default_width);
         }
-        Ok(WIDTHS[words.integer("a datatype's code", 0, WIDTHS.len() as i64 - 1)? as usize].into())
+        let code = words.integer("a datatype's code", NO_DATATYPE, WIDTHS.len() as i64 - 1)?;
+        if code == NO_DATATYPE {
+            self.doubt("datatype -1, which the tracer writes for derived and unused types, counts as 0 bytes");
+        }
+        Ok(usize::try_from(code).map_or(0, |code| WIDTHS[code].into()))
     }
 
     #[inline(always)]
@@ -186,6 +211,12 @@ impl<'a> LineReader<'a> {
         let root = if has_root { self.peer(words, "a root")? } else { 0 };
         if let (Allgatherv, Some(Sizes::Each(counts))) = (operation, &receive) {
             *words = words.first(datatypes_before_displacements((*words).count(), counts.len())?);
+        }
+        if matches!((operation, &send), (ReduceScatter, Sizes::Each(counts)) if counts.iter().all(|&count| count == 0))
+            && (*words).count() > 1
+        {
+            self.doubt("the tracer lost the counts of this MPI_Reduce_scatter_block, so it moves no data");
+            *words = words.first(0);
         }
         let element_bytes = if operation == Barrier { 0 } else { self.width(words)? };
         let send = in_bytes(send, element_bytes);

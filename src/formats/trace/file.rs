@@ -1,5 +1,6 @@
 //! Streams one trace file through a reused buffer into the encoded actions of its ranks.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 
 use indexmap::IndexSet;
@@ -30,6 +31,8 @@ pub(super) struct ReadFile {
     pub(super) ranks: Vec<(Rank, RankTrace)>,
     /// With its line.
     pub(super) highest_peer: (Rank, u64),
+    /// Each kind of warning, with its first line.
+    pub(super) doubts: BTreeMap<&'static str, u64>,
     /// The highest rank with an `init`, and the width that this sets.
     pub(super) last_init: Option<(Rank, u64)>,
     /// The bitwise or of the default widths that lines were read with.

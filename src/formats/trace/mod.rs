@@ -107,7 +107,10 @@ fn assemble(
     warnings: &mut Vec<String>,
 ) -> Result<Trace> {
     let mut ranks: Vec<Option<RankTrace>> = (0..count).map(|_| None).collect();
+    let mut doubts = IndexSet::new();
     for (name, file) in files.iter().zip(read) {
+        let fresh = file.doubts.iter().filter(|doubt| doubts.insert(*doubt.0));
+        warnings.extend(fresh.map(|(what, line)| format!("{name}:{line}: {what}")));
         let (peer, line) = file.highest_peer;
         if peer >= count {
             let remedy = format!("ranks run from 0 to {}; is a trace file missing?", count - 1);

@@ -141,9 +141,9 @@ impl Network {
             }
             self.load(slot, 1.0);
         }
-        if model.return_load > 0.0 {
-            self.route.clear();
-            platform.route(to, from, &mut self.route)?;
+        self.route.clear();
+        // A one-way route has no way back to load.
+        if model.return_load > 0.0 && platform.route(to, from, &mut self.route).is_ok() {
             for at in 0..self.route.len() {
                 let slot = self.slot(platform, engine, self.route[at]);
                 self.load(slot, model.return_load);

@@ -10,16 +10,24 @@ use super::overrides::OverrideArgs;
 use super::profile::{self, ProfileArgs};
 use crate::analysis::anomalies::Power;
 use crate::error::{Error, Result};
+use crate::formats::platform::Overrides;
+use crate::formats::{built_in, parametric};
 use crate::study::description::PlatformDescription;
 use crate::study::inspection::Inspection;
+use crate::study::parameters::WorkloadDescription;
+use crate::workload::Workload;
+use crate::workload::mpi::MOST_RANKS;
 
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  prever inspect fat-tree --route node0 node40\n  prever inspect starpu-trace/ --power fit\n  prever inspect gprof.txt --function solve"
+    after_help = "Examples:\n  prever inspect fat-tree --route node0 node40\n  prever inspect halo3d --ranks 512\n  prever inspect starpu-trace/ --power fit\n  prever inspect gprof.txt --function solve"
 )]
 pub(super) struct InspectArgs {
-    /// A platform, a task graph, the timeline of a run or gprof's output: a file or a built-in name
+    /// A platform, a parametric workload, a task graph, the timeline of a run or gprof's output: a file or a built-in name
     input: PathBuf,
+    /// For a parametric workload, or a platform that grows: the number of ranks
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_RANKS)))]
+    ranks: Option<u32>,
     /// Show the route between these hosts [default: the first and the last]
     #[arg(long, num_args = 2, value_names = ["FROM", "TO"], action = clap::ArgAction::Set)]
     route: Option<Vec<String>>,
@@ -35,13 +43,22 @@ pub(super) struct InspectArgs {
 pub(super) fn run(args: &InspectArgs, common: &Common) -> Result<ExitCode> {
     let refuse = |problem: &str| Err(Error::new(problem, "leave them out").at(args.input.display()));
     if profile::is_profile(&args.input) {
-        if args.route.is_some() || args.power.is_some() || !args.overrides.is_empty() {
-            return refuse("--route, --power, --set and --cfg do not apply to a profile");
+        if args.route.is_some() || args.power.is_some() || args.ranks.is_some() || !args.overrides.is_empty() {
+            return refuse("--route, --power, --ranks, --set and --cfg do not apply to a profile");
         }
         return args.profile.run(&args.input, common).map(|()| ExitCode::SUCCESS);
     }
     if args.profile.are_given() {
         return refuse("this is not gprof's output, so --function, --faster and --report do not apply");
+    }
+    if built_in::WORKLOADS.find(&args.input).is_ok_and(|source| parametric::is_in(&source)) {
+        let (parameters, overrides) = args.overrides.split();
+        if args.route.is_some() || args.power.is_some() || overrides != Overrides::default() {
+            return refuse("--route, --power, --cfg and keys with a dot do not apply to a parametric workload");
+        }
+        let workload = Workload::load_for(&args.input, args.ranks, &parameters)?;
+        WorkloadDescription::new(&workload).iter().try_for_each(|description| common.print(description))?;
+        return Ok(ExitCode::SUCCESS);
     }
     let inspection = Inspection::new(&args.input, args.power.unwrap_or_default())?;
     if args.power.is_some() && inspection.as_ref().is_none_or(|inspection| inspection.anomalies.is_none()) {
@@ -50,13 +67,14 @@ pub(super) fn run(args: &InspectArgs, common: &Common) -> Result<ExitCode> {
         );
     }
     if let Some(inspection) = inspection {
-        if args.route.is_some() || !args.overrides.is_empty() {
-            return refuse("--route, --set and --cfg apply to a platform");
+        if args.route.is_some() || args.ranks.is_some() || !args.overrides.is_empty() {
+            return refuse("--route, --ranks, --set and --cfg apply to a platform");
         }
         common.print(&inspection)?;
         return Ok(ExitCode::SUCCESS);
     }
     let ends = args.route.as_ref().map(|ends| [ends[0].as_str(), ends[1].as_str()]);
-    common.print(&PlatformDescription::new(&args.input, &args.overrides.for_platform()?, ends)?)?;
+    let overrides = Overrides { ranks: args.ranks, ..args.overrides.for_platform()? };
+    common.print(&PlatformDescription::new(&args.input, &overrides, ends)?)?;
     Ok(ExitCode::SUCCESS)
 }

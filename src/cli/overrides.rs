@@ -21,7 +21,7 @@ impl OverrideArgs {
     pub(super) fn split(&self) -> (Vec<String>, Overrides) {
         let is_bare = |assignment: &String| assignment.split_once('=').is_some_and(|(key, _)| !key.contains('.'));
         let (parameters, set) = self.set.iter().cloned().partition(is_bare);
-        (parameters, Overrides { set, simgrid_options: self.cfg.clone() })
+        (parameters, Overrides { set, simgrid_options: self.cfg.clone(), ranks: None })
     }
 
     /// Where there is no workload.

@@ -12,19 +12,18 @@ use super::overrides::OverrideArgs;
 use super::progress_bar::showing_progress;
 use crate::error::Result;
 use crate::formats::workload::Loading;
-use crate::platform::Platform;
+use crate::study::setup;
 use crate::study::simulate::{Options, simulate_with_progress};
 use crate::units::Seconds;
-use crate::workload::Workload;
 use crate::workload::mpi::MOST_RANKS;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
-  prever simulate heat --platform ethernet
+  prever simulate halo3d --platform fat-tree --ranks 512 --set n=1024
   prever simulate denoise --platform gpu-node --scheduler all
   prever simulate traces.txt --platform cluster.xml --hostfile hosts --cfg=network/model:CM02")]
 pub(super) struct SimulateArgs {
-    /// A trace, a list of trace files, a task graph, or a built-in name such as heat
+    /// A parametric workload, a trace, a list of trace files, a task graph, or a built-in name such as halo3d
     workload: PathBuf,
     /// A TOML or SimGrid XML file, or a built-in name such as fat-tree
     #[arg(long, value_name = "FILE")]
@@ -32,7 +31,7 @@ pub(super) struct SimulateArgs {
     /// The host of each rank: one a line, or NAME:COUNT
     #[arg(long, value_name = "FILE")]
     hostfile: Option<PathBuf>,
-    /// How many ranks the program has, or cores a task graph may use [default: as many as the trace names, or all]
+    /// How many ranks the program has, or cores a task graph may use [default: as many as the workload names, or all]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_RANKS)))]
     ranks: Option<u32>,
     /// For a task graph: fixed, in-order, heft, peft, eager, work-stealing, dmda, or all to rank them
@@ -53,9 +52,8 @@ pub(super) fn run(args: SimulateArgs, common: &Common) -> Result<ExitCode> {
     let started = Instant::now();
     let prediction = showing_progress(|progress| {
         let (parameters, overrides) = args.overrides.split();
-        let platform = Platform::load_with(&args.platform, &overrides)?;
         let loading = Loading { ranks: args.ranks, parameters: &parameters, threads: common.threads(), progress };
-        let workload = Workload::load_with(&args.workload, &loading)?;
+        let (workload, platform) = setup::load(&args.workload, &args.platform, &loading, &overrides)?;
         let SimulateArgs { hostfile, scheduler, ranks: cores, runs, seed, .. } = args;
         let options = Options {
             hostfile,

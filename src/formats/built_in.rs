@@ -27,6 +27,14 @@ pub(crate) const WORKLOADS: Catalogue = Catalogue {
     entries: &[
         ("ring", include_str!("../../workloads/ring.trace")),
         ("heat", include_str!("../../workloads/heat.trace")),
+        ("halo2d", include_str!("../../workloads/halo2d.toml")),
+        ("halo3d", include_str!("../../workloads/halo3d.toml")),
+        ("wavefront", include_str!("../../workloads/wavefront.toml")),
+        ("transpose", include_str!("../../workloads/transpose.toml")),
+        ("farm", include_str!("../../workloads/farm.toml")),
+        ("cholesky", include_str!("../../workloads/cholesky.toml")),
+        ("hpl", include_str!("../../workloads/hpl.toml")),
+        ("hpcg", include_str!("../../workloads/hpcg.toml")),
         ("denoise", include_str!("../../workloads/denoise.json")),
     ],
 };

@@ -7,6 +7,7 @@ pub(crate) mod gprof;
 pub(crate) mod graph;
 pub(crate) mod hostfile;
 mod number_ranges;
+pub(crate) mod parametric;
 pub(crate) mod platform;
 mod simgrid;
 pub(crate) mod source;

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use super::{built_in, graph, platform, trace};
+use super::{built_in, graph, parametric, platform, trace};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
+use crate::workload::mpi::MOST_RANKS;
 use crate::workload::{Program, Workload};
 
 /// How to go about reading.
@@ -20,19 +21,32 @@ pub(crate) struct Loading<'a> {
 impl Workload {
     /// Reads a workload file, which may be gzipped, or the built-in workload of that name.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::load_for(path, None, &[])
+    }
+
+    /// As [`Workload::load`], for a number of ranks, and with parameters changed by `KEY=VALUE` as for `--set`.
+    pub fn load_for(path: impl AsRef<Path>, ranks: Option<u32>, parameters: &[String]) -> Result<Self> {
+        if ranks.is_some_and(|ranks| !(1..=MOST_RANKS).contains(&ranks)) {
+            return Err(Error::new("the number of ranks is out of range", format!("ask for 1 to {MOST_RANKS}")));
+        }
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
-        Self::load_with(
-            path.as_ref(),
-            &Loading { ranks: None, parameters: &[], threads, progress: &Progress::default() },
-        )
+        Self::load_with(path.as_ref(), &Loading { ranks, parameters, threads, progress: &Progress::default() })
     }
 
     pub(crate) fn load_with(path: &Path, loading: &Loading) -> Result<Self> {
         let source = built_in::WORKLOADS.find(path)?;
+        if parametric::is_in(&source) {
+            return parametric::read(&source, loading);
+        }
         if let Some(mut graph) = graph::read(&source)? {
             loading.parameters.iter().try_for_each(|assignment| graph::set_parameter(&mut graph, assignment))?;
             let warnings = std::mem::take(&mut graph.warnings);
-            return Ok(Self { source: source.to_string(), program: Program::Graph(Box::new(graph)), warnings });
+            return Ok(Self {
+                source: source.to_string(),
+                program: Program::Graph(Box::new(graph)),
+                recipe: None,
+                warnings,
+            });
         }
         if let Some(assignment) = loading.parameters.first() {
             return Err(no_parameter(assignment));
@@ -43,7 +57,7 @@ impl Workload {
         }
         let mut warnings = Vec::new();
         let program = Program::Trace(trace::read(&source, &head, loading, &mut warnings)?);
-        Ok(Self { source: source.to_string(), program, warnings })
+        Ok(Self { source: source.to_string(), program, recipe: None, warnings })
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a machine is: hosts, links, routes, and how its network and MPI library behave. Plain data, no file syntax.
 
+pub(crate) mod calibration;
 pub(crate) mod cluster;
 pub(crate) mod collectives;
 pub(crate) mod gpu;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use crate::error::{Error, Result};
 use crate::slab::index;
 use crate::units::{BytesPerSec, FlopPerSec, Seconds, Watts};
+use calibration::{Calibration, Part};
 use cluster::Cluster;
 use gpu::Gpus;
 use kernels::KernelModel;
@@ -144,6 +146,10 @@ pub struct Platform {
     /// The file or built-in name that it came from.
     pub(crate) source: String,
     pub(crate) description: Option<String>,
+    /// The parts whose figures were measured.
+    pub(crate) calibrated: Vec<Part>,
+    /// Whether it has more nodes when loaded for more ranks.
+    pub(crate) grows: bool,
     pub(crate) host_kinds: Vec<HostKind>,
     /// Each host's vertex, and its index in `host_kinds`.
     pub(crate) hosts: Vec<(VertexId, u32)>,
@@ -157,6 +163,10 @@ pub struct Platform {
 }
 
 impl Platform {
+    pub(crate) fn calibration(&self) -> Calibration {
+        Calibration::new(&self.calibrated, self.host_kinds.iter().any(|kind| kind.gpus.is_some()))
+    }
+
     pub(crate) fn host_ids(&self) -> impl Iterator<Item = HostId> + use<> {
         (0..index(self.hosts.len())).map(HostId)
     }

@@ -75,7 +75,7 @@ fn write_table<const N: usize>(
     if count > MOST_ROWS { writeln!(out, "  and {} more, which --json lists", count - MOST_ROWS) } else { Ok(()) }
 }
 
-fn write_graph(name: &str, graph: &GraphShape, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write_graph(name: &str, graph: &GraphShape, out: &mut dyn Write) -> io::Result<()> {
     writeln!(
         out,
         "{name}: {}, and {} that carry {}",

@@ -9,6 +9,7 @@ mod inspection;
 pub(crate) mod measure;
 pub(crate) mod model;
 pub(crate) mod page;
+mod parameters;
 mod platform;
 pub(crate) mod plot;
 mod prediction;

@@ -13,7 +13,7 @@ impl Report for PlatformDescription {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         let (hosts, cores) = (counted(self.host_count, "host"), counted(self.core_count as usize, "core"));
         let (links, peak) = (counted(self.link_count as usize, "link"), FlopPerSec(self.peak_flop_per_s));
-        writeln!(out, "{}: {hosts}, {cores}, {links}, {peak} in all", self.platform)?;
+        writeln!(out, "{}{}: {hosts}, {cores}, {links}, {peak} in all", self.platform, self.calibration)?;
         self.description.iter().try_for_each(|description| writeln!(out, "  {description}"))?;
 
         writeln!(out, "\nHosts")?;

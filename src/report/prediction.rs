@@ -12,7 +12,8 @@ const BAR_WIDTH: f64 = 30.0;
 impl Report for Prediction {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "Predicted run time: {}", Seconds(self.makespan_s))?;
-        let (workload, platform, hosts) = (&self.workload, &self.platform, counted(self.machine.hosts_used, "host"));
+        let (workload, hosts) = (&self.workload, counted(self.machine.hosts_used, "host"));
+        let platform = format!("{}{}", self.platform, self.calibration);
         match &self.detail {
             Detail::Ranks(ranks) => {
                 writeln!(out, "  {workload} on {platform}: {} on {hosts}", counted(ranks.ranks, "rank"))?;

@@ -7,11 +7,14 @@ use serde::Serialize;
 use crate::error::Result;
 use crate::formats::document::{InForce, Settings};
 use crate::formats::platform::{Overrides, PlatformFile};
+use crate::platform::calibration::Calibration;
 use crate::platform::{HostId, LinkId, Platform, Sharing};
 
 #[derive(Serialize)]
 pub(crate) struct PlatformDescription {
     pub(crate) platform: String,
+    #[serde(flatten)]
+    pub(crate) calibration: Calibration,
     pub(crate) description: Option<String>,
     pub(crate) host_count: usize,
     pub(crate) core_count: u64,
@@ -96,6 +99,7 @@ impl PlatformDescription {
         });
         Ok(Self {
             platform: platform.source.clone(),
+            calibration: platform.calibration(),
             description: platform.description.clone(),
             host_count: platform.hosts.len(),
             core_count: hosts.iter().map(|run| run.count as u64 * u64::from(run.cores)).sum(),

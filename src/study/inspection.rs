@@ -92,7 +92,7 @@ impl Inspection {
 }
 
 impl GraphShape {
-    fn new(graph: &TaskGraph) -> Self {
+    pub(super) fn new(graph: &TaskGraph) -> Self {
         let stated = |id: TaskId| {
             graph.task(id).record.map(|record| record.time).or(graph
                 .times(id)

@@ -3,7 +3,9 @@
 pub(crate) mod description;
 pub(crate) mod inspection;
 mod parallel;
+pub(crate) mod parameters;
 pub(crate) mod prediction;
 pub(crate) mod replays;
 pub(crate) mod schedule;
+pub(crate) mod setup;
 pub(crate) mod simulate;

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::replays::Distribution;
 use super::schedule::{Schedule, Scheduled};
+use crate::platform::calibration::Calibration;
 use crate::platform::{HostId, Platform};
 use crate::runtime::machine::{LinkTraffic, Usage};
 use crate::runtime::mpi::{Replayed, Times};
@@ -17,6 +18,8 @@ const BUSIEST_LINKS: usize = 5;
 pub struct Prediction {
     pub(crate) workload: String,
     pub(crate) platform: String,
+    #[serde(flatten)]
+    pub(crate) calibration: Calibration,
     pub(crate) makespan_s: f64,
     #[serde(flatten)]
     pub(crate) detail: Detail,
@@ -97,6 +100,7 @@ impl Prediction {
         Self {
             workload: workload.source.clone(),
             platform: platform.source.clone(),
+            calibration: platform.calibration(),
             makespan_s,
             detail: Detail::Ranks(Ranks { distribution, ..Ranks::new(platform, hosts, &replayed.ranks, makespan_s) }),
             machine: MachineUse::new(platform, hosts.to_vec(), replayed.usage, makespan_s),
@@ -108,6 +112,7 @@ impl Prediction {
         Self {
             workload: workload.source.clone(),
             platform: platform.source.clone(),
+            calibration: platform.calibration(),
             makespan_s: scheduled.makespan,
             detail: Detail::Tasks(scheduled.schedule),
             machine: scheduled.machine,

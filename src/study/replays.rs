@@ -13,7 +13,7 @@ use crate::runtime::machine::Chance;
 use crate::runtime::mpi::{self, Replayed};
 use crate::stats::sample::Sample;
 use crate::stats::{Interval, generator};
-use crate::workload::trace::Trace;
+use crate::workload::mpi::MpiProgram;
 
 /// Enough for a steady median where connections draw their shares.
 const USUAL_RUNS: usize = 9;
@@ -40,7 +40,7 @@ impl Distribution {
 /// Noise is drawn only if several runs are asked for.
 pub(super) fn run(
     platform: &Platform,
-    trace: &Trace,
+    program: &dyn MpiProgram,
     hosts: &[HostId],
     options: &Options,
     progress: &Progress,
@@ -52,7 +52,7 @@ pub(super) fn run(
     let runs = if is_random { asked.unwrap_or(USUAL_RUNS) } else { 1 };
     let seeds: Vec<u64> = generator(options.seed).random_iter().take(runs).collect();
     let replay = |seed: u64, progress: &Progress| {
-        mpi::replay(platform, &mut trace.actions(), hosts, Chance::new(seed, noise), progress)
+        mpi::replay(platform, &mut *program.start(), hosts, Chance::new(seed, noise), progress)
     };
     if let [seed] = seeds[..] {
         let mut replayed = replay(seed, progress)?;

@@ -10,6 +10,7 @@ use crate::formats::hostfile;
 use crate::platform::Platform;
 use crate::platform::placement::{Slots, place};
 use crate::progress::Progress;
+use crate::workload::mpi::MpiProgram;
 use crate::workload::{Program, Workload};
 
 /// How a workload is run.
@@ -50,14 +51,26 @@ pub(crate) fn simulate_with_progress(
     progress: &Progress,
 ) -> Result<Prediction> {
     let listed = options.hostfile.as_ref().map(|path| hostfile::read(path, platform)).transpose()?;
-    match &workload.program {
-        Program::Trace(_) if options.scheduler.is_some() => {
-            Err(Error::new("an MPI program has no scheduler", "leave the option out").at("--scheduler"))
+    let replay = |program: &dyn MpiProgram, listed: Option<Slots>| {
+        if options.scheduler.is_some() {
+            return Err(Error::new("an MPI program has no scheduler", "leave the option out").at("--scheduler"));
         }
-        Program::Trace(trace) => {
-            let hosts = place(&listed.unwrap_or_else(|| platform.default_slots()), trace.rank_count());
-            let replays = replays::run(platform, trace, &hosts, options, progress)?;
-            Ok(Prediction::of_replay(platform, workload, &hosts, replays))
+        let hosts = place(&listed.unwrap_or_else(|| platform.default_slots()), program.ranks());
+        let replays = replays::run(platform, program, &hosts, options, progress)?;
+        Ok(Prediction::of_replay(platform, workload, &hosts, replays))
+    };
+    match &workload.program {
+        Program::Trace(trace) => replay(trace, listed),
+        Program::Parametric(program) => {
+            let mut prediction = replay(program, listed)?;
+            if program.totals().memory_bytes > 0.0
+                && platform.host_kinds.iter().any(|kind| kind.memory_bandwidth.is_none())
+            {
+                let warning =
+                    "the platform has hosts with no `memory_bandwidth`, on which memory traffic takes no time";
+                prediction.warnings.push(warning.to_owned());
+            }
+            Ok(prediction)
         }
         Program::Graph(graph) => {
             let every_core = || platform.host_ids().map(|host| (host, platform.host(host).cores)).collect();

@@ -4,9 +4,14 @@ mod chunks;
 mod encoding;
 pub(crate) mod graph;
 pub(crate) mod mpi;
+pub(crate) mod parametric;
 pub(crate) mod trace;
 
+use serde::Serialize;
+
 use graph::TaskGraph;
+use mpi::MpiProgram;
+use parametric::Parametric;
 use trace::Trace;
 
 /// A program whose run can be predicted.
@@ -14,10 +19,50 @@ pub struct Workload {
     /// The file or built-in name that it came from.
     pub(crate) source: String,
     pub(crate) program: Program,
+    /// Of a parametric workload, whether it makes an MPI program or a task graph.
+    pub(crate) recipe: Option<Recipe>,
     pub(crate) warnings: Vec<String>,
 }
 
 pub(crate) enum Program {
     Trace(Trace),
+    Parametric(Parametric),
     Graph(Box<TaskGraph>),
+}
+
+/// How a program was made from parameters. The fields are JSON keys of `prever inspect`.
+#[derive(Serialize)]
+pub(crate) struct Recipe {
+    pub(crate) description: Option<String>,
+    pub(crate) parameters: Vec<Parameter>,
+    /// Whether the problem grows with the ranks.
+    #[serde(rename = "weak")]
+    pub(crate) is_weak: bool,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Parameter {
+    pub(crate) name: String,
+    /// In bytes, flop or seconds if it has a unit.
+    pub(crate) value: f64,
+    pub(crate) written: String,
+    /// The comment beside it.
+    pub(crate) meaning: Option<String>,
+    pub(crate) origin: String,
+}
+
+impl Workload {
+    /// None for a task graph.
+    pub(crate) fn mpi(&self) -> Option<&dyn MpiProgram> {
+        match &self.program {
+            Program::Trace(trace) => Some(trace),
+            Program::Parametric(program) => Some(program),
+            Program::Graph(_) => None,
+        }
+    }
+
+    /// How many ranks it has, unless it is a task graph.
+    pub fn ranks(&self) -> Option<u32> {
+        self.mpi().map(MpiProgram::ranks)
+    }
 }

@@ -2,6 +2,7 @@
 //!
 //! Peers are ranks of the whole program. Only a collective's root and sizes count within its communicator.
 
+use super::parametric::Work;
 use crate::error::Result;
 use crate::platform::collectives::Operation;
 use crate::slab::index;
@@ -69,6 +70,8 @@ pub(crate) enum Action {
     Compute {
         flop: f64,
     },
+    /// A computation that memory may limit, or that states its time.
+    Kernel(Work),
     Sleep {
         seconds: f64,
     },
@@ -122,6 +125,13 @@ impl Sizes {
             Self::Each(bytes) => peers.fold(0, |sum, peer| sum.saturating_add(bytes[peer as usize % bytes.len()])),
         }
     }
+}
+
+/// A program that can be run any number of times.
+pub(crate) trait MpiProgram: Sync {
+    fn ranks(&self) -> u32;
+
+    fn start(&self) -> Box<dyn Actions + '_>;
 }
 
 /// One pass over a program, which hands out each rank's actions on demand.

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::chunks::Chunk;
 pub(crate) use super::chunks::ChunkStore;
 use super::encoding::{WINDOW, decode, encode};
-use super::mpi::{Action, Actions, Communicator, Rank};
+use super::mpi::{Action, Actions, Communicator, MpiProgram, Rank};
 use crate::error::Result;
 
 /// A replay holds one chunk of each rank whose trace is on disk.
@@ -59,6 +59,16 @@ pub(crate) struct Trace {
     ranks: Vec<RankTrace>,
     communicators: Vec<Communicator>,
     store: ChunkStore,
+}
+
+impl MpiProgram for Trace {
+    fn ranks(&self) -> u32 {
+        self.rank_count()
+    }
+
+    fn start(&self) -> Box<dyn Actions + '_> {
+        Box::new(self.actions())
+    }
 }
 
 impl Trace {

@@ -74,14 +74,14 @@ pub(crate) fn not_a_graph() -> Error {
     Error::new("this is not a task graph", "give prever's JSON, WfFormat, DAX, DOT, STG or StarVZ's CSV")
 }
 
+pub(crate) const PARAMETERS: [&str; 2] = ["recorded_flop_rate", "task_overhead"];
+
 /// Applies `--set KEY=VALUE` with a bare key.
 pub(crate) fn set_parameter(graph: &mut TaskGraph, assignment: &str) -> Result<()> {
     let mut apply = || match assignment.split_once('=').map(|(key, value)| (key.trim(), value)) {
         Some(("task_overhead", value)) => value.parse().map(|Seconds(time)| graph.task_overhead = time),
         Some(("recorded_flop_rate", value)) => value.parse().map(|FlopPerSec(rate)| graph.set_recorded_rate(rate)),
-        Some((key, _)) => {
-            Err(Error::unknown("parameter of a task graph", key, ["recorded_flop_rate", "task_overhead"]))
-        }
+        Some((key, _)) => Err(Error::unknown("parameter of a task graph", key, PARAMETERS)),
         None => Err(Error::new("this is not KEY=VALUE", "write it like --set task_overhead=\"2 s\"")),
     };
     apply().map_err(|error| error.at(format_args!("--set {assignment}")))

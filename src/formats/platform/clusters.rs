@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::hosts;
 use super::links::{self, Policy};
 use crate::error::{Error, Result};
-use crate::formats::document::{Section, Word};
+use crate::formats::document::{Node, Origin, Section, Word};
 use crate::formats::number_ranges::NumberRanges;
 use crate::platform::cluster::Cluster;
 use crate::platform::mpi::Overheads;
@@ -22,6 +22,7 @@ use crate::units::{BytesPerSec, Seconds};
 const KEYS: &[&str] = &[
     "name",
     "nodes",
+    "grows",
     "numbers",
     "prefix",
     "suffix",
@@ -60,7 +61,12 @@ const KEYS_BY_WIRING: [(Wiring, &[&str]); 5] = [
     (Wiring::Dragonfly, DRAGONFLY_KEYS),
 ];
 
-pub(super) fn add_all(platform: &mut Platform, top: &Section, overheads: &Arc<Overheads>) -> Result<()> {
+pub(super) fn add_all(
+    platform: &mut Platform,
+    top: &Section,
+    overheads: &Arc<Overheads>,
+    ranks: Option<u32>,
+) -> Result<()> {
     let keys = [KEYS, hosts::KEYS, &KEYS_BY_WIRING.map(|entry| entry.1).concat()].concat();
     let sections = top.sections("cluster", &keys)?;
     for section in &sections {
@@ -69,7 +75,11 @@ pub(super) fn add_all(platform: &mut Platform, top: &Section, overheads: &Arc<Ov
             _ => super::name_of(section)?,
         };
         let prefix = if sections.len() == 1 { "node".to_owned() } else { format!("{name}-") };
-        add(platform, section, name, prefix, overheads).map_err(|error| error.at(&section.node.origin))?;
+        platform.grows = section.get("grows")?.unwrap_or(false);
+        section.check("grows", !platform.grows || sections.len() == 1, "be false where there are several clusters")?;
+        let numbers =
+            node_numbers(section, ranks.filter(|_| platform.grows)).map_err(|error| error.at(&section.node.origin))?;
+        add(platform, section, name, prefix, &numbers, overheads).map_err(|error| error.at(&section.node.origin))?;
     }
     Ok(())
 }
@@ -79,9 +89,9 @@ fn add(
     section: &Section,
     name: String,
     prefix: String,
+    numbers: &NumberRanges,
     overheads: &Arc<Overheads>,
 ) -> Result<()> {
-    let numbers = node_numbers(section)?;
     hosts::check_room(platform, numbers.count()).map_err(|error| error.at(section.place("nodes")))?;
     let nodes = numbers.count() as u32;
     let kind = hosts::add_kind(platform, section, overheads)?;
@@ -116,11 +126,16 @@ fn add(
     Ok(())
 }
 
-fn node_numbers(section: &Section) -> Result<NumberRanges> {
+/// With `ranks`, there are enough for them, unless the command line says how many there are.
+fn node_numbers(section: &Section, ranks: Option<u32>) -> Result<NumberRanges> {
     let Some(list) = section.get::<String>("numbers")? else {
-        return Ok(NumberRanges::first(section.require("nodes")?));
+        let nodes: NonZeroU32 = section.require("nodes")?;
+        let cores = section.raw("cores").map_or(Ok(NonZeroU32::MIN), Node::read)?;
+        let ranks = ranks.filter(|_| matches!(section.place("nodes"), Origin::Line(..)));
+        let needed = ranks.and_then(|ranks| NonZeroU32::new(ranks.div_ceil(cores.get())));
+        return Ok(NumberRanges::first(needed.map_or(nodes, |needed| needed.max(nodes))));
     };
-    section.forbid(&["nodes"], "is already fixed by the list in `numbers`")?;
+    section.forbid(&["nodes", "grows"], "is already fixed by the list in `numbers`")?;
     list.parse().map_err(|error: Error| error.at(section.place("numbers")))
 }
 

@@ -11,24 +11,45 @@ mod zones;
 
 use std::path::Path;
 
-use super::document::{Node, Section, Settings, Value};
+use super::document::{Node, Section, Settings, Value, Word};
 use super::{built_in, simgrid};
 use crate::error::{Error, Result};
+use crate::platform::calibration::Part;
 use crate::platform::zones::Zones;
 use crate::platform::{Links, Platform};
 
 const FORMAT: u32 = 1;
-const KEYS: &[&str] =
-    &["format", "description", "cluster", "host", "router", "link", "route", "zone", "network", "mpi", "noise"];
+const KEYS: &[&str] = &[
+    "format",
+    "description",
+    "calibrated",
+    "cluster",
+    "host",
+    "router",
+    "link",
+    "route",
+    "zone",
+    "network",
+    "mpi",
+    "noise",
+];
 
 /// Changes to a platform as it is loaded.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Overrides {
     /// `KEY=VALUE` with a dotted key, as for `--set`.
     pub set: Vec<String>,
     /// `OPTION:VALUE`, as for SimGrid's `--cfg`. Only a SimGrid platform takes these.
     pub simgrid_options: Vec<String>,
+    /// A cluster that `grows` gets enough nodes to give so many ranks a core each.
+    pub ranks: Option<u32>,
+}
+
+impl Word for Part {
+    const WHAT: &'static str = "part of a platform";
+    const WORDS: &'static [(&'static str, Self)] =
+        &[("node", Self::Node), ("network", Self::Network), ("gpu", Self::Gpu)];
 }
 
 impl Platform {
@@ -47,6 +68,7 @@ impl Platform {
 pub(crate) struct PlatformFile {
     source: String,
     pub(crate) document: Node,
+    ranks: Option<u32>,
     warnings: Vec<String>,
 }
 
@@ -67,12 +89,12 @@ impl PlatformFile {
             Node::from_toml(&source, text, FORMAT)?
         };
         overrides.set.iter().try_for_each(|assignment| document.apply(assignment))?;
-        Ok(Self { source, document, warnings })
+        Ok(Self { source, document, ranks: overrides.ranks, warnings })
     }
 
     /// In our own format, with the hosts and the models ahead of the long lists of links and routes.
     pub(crate) fn to_toml(&self) -> String {
-        const FIRST: [&str; 6] = ["format", "description", "cluster", "host", "network", "mpi"];
+        const FIRST: [&str; 7] = ["format", "description", "calibrated", "cluster", "host", "network", "mpi"];
         let mut document = self.document.clone();
         if let Value::Table(entries) = &mut document.value {
             entries.sort_by_key(|entry| FIRST.iter().position(|&key| key == entry.0).unwrap_or(FIRST.len()));
@@ -88,6 +110,8 @@ impl PlatformFile {
         let mut platform = Platform {
             source: self.source.clone(),
             description: top.raw("description").map(Node::read).transpose()?,
+            calibrated: top.raw("calibrated").map_or(Ok(Vec::new()), Node::read)?,
+            grows: false,
             host_kinds: Vec::new(),
             hosts: Vec::new(),
             links: Links::default(),
@@ -102,7 +126,7 @@ impl PlatformFile {
             let kind = hosts::add_kind(&mut platform, host, &overheads)?;
             hosts::add(&mut platform, name_of(host)?, kind).map_err(|error| error.at(host.place("name")))?;
         }
-        clusters::add_all(&mut platform, &top, &overheads)?;
+        clusters::add_all(&mut platform, &top, &overheads, self.ranks)?;
         if platform.hosts.is_empty() {
             return Err(top.node.error("the platform has no host", "describe a cluster, or single hosts"));
         }

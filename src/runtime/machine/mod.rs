@@ -8,6 +8,8 @@ mod energy;
 mod network;
 mod tcp;
 
+use smallvec::SmallVec;
+
 use crate::engine::{Activity, Bound, Engine, Load, ResourceId, Token};
 use crate::error::Result;
 use crate::platform::{HostId, Platform};
@@ -52,13 +54,27 @@ impl<'a> Machine<'a> {
     /// Computes on one core, slowing down while the host has more such computations than cores.
     /// A caller that never starts more than that can use a timer instead.
     pub(crate) fn compute_shared(&mut self, host: HostId, flop: f64, token: Token) {
+        let loads = &[Load { resource: self.processor(host), coefficient: 1.0 }];
+        let cap = self.platform.host(host).flop_rate.0;
+        self.engine.start(&Activity { delay: 0.0, work: flop, weight: 1.0, cap, loads }, token);
+    }
+
+    fn processor(&mut self, host: HostId) -> ResourceId {
         let kind = self.platform.host(host);
         self.processors.resize(self.platform.hosts.len(), None);
         let capacity = kind.flop_rate.0 * f64::from(kind.cores);
-        let processor = &mut self.processors[host.0 as usize];
-        let resource = *processor.get_or_insert_with(|| self.engine.add_resource(capacity, Bound::Sum));
-        let loads = &[Load { resource, coefficient: 1.0 }];
-        self.engine.start(&Activity { delay: 0.0, work: flop, weight: 1.0, cap: kind.flop_rate.0, loads }, token);
+        *self.processors[host.0 as usize].get_or_insert_with(|| self.engine.add_resource(capacity, Bound::Sum))
+    }
+
+    /// Computes on one core, as fast as that and its share of the host's memory bandwidth allow. `bytes` is above 0.
+    pub(crate) fn compute_by_roofline(&mut self, host: HostId, flop: f64, bytes: f64, is_crowded: bool, token: Token) {
+        // The work counts in bytes, as that of the copies with which it shares the bus.
+        let intensity = flop / bytes;
+        let bus = self.memory_bus(host).map(|resource| Load { resource, coefficient: 1.0 });
+        let cores = (is_crowded && flop > 0.0).then(|| Load { resource: self.processor(host), coefficient: intensity });
+        let loads: SmallVec<[Load; 2]> = bus.into_iter().chain(cores).collect();
+        let cap = self.platform.host(host).flop_rate.0 / intensity;
+        self.engine.start(&Activity { delay: 0.0, work: bytes, weight: 1.0, cap, loads: &loads }, token);
     }
 
     /// Starts a transfer `delay` seconds from now, and reports `token` when its last byte has arrived.

@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::platform::mpi::{Overheads, Rendezvous};
 use crate::platform::{HostId, Platform};
 use crate::workload::mpi::{Action, Completion, Envelope, Rank};
+use crate::workload::parametric::Work;
 
 /// Stands in the open list for a request that a test has already collected.
 const TESTED: u32 = COMPLETE - 1;
@@ -166,6 +167,7 @@ impl Replay<'_> {
                 self.work(rank, flop, Phase::Computing);
             }
             Action::Compute { .. } => {}
+            Action::Kernel(work) => self.kernel(rank, work),
             Action::Sleep { seconds } => self.pause(rank, seconds, Phase::Sleeping),
             Action::Send { envelope, bytes, completion } => {
                 let post = Post { envelope, bytes, completion, is_collective: false };
@@ -219,6 +221,17 @@ impl Replay<'_> {
             self.machine.compute_shared(state.host, flop, token);
         } else {
             self.machine.engine.after(flop / state.flop_rate, token);
+        }
+    }
+
+    fn kernel(&mut self, rank: Rank, work: Work) {
+        let (state, luck) = (&mut self.ranks[rank as usize], self.machine.chance.computation(1.0));
+        let (flop, bytes) = (luck * work.flop.max(work.seconds * state.flop_rate), luck * work.bytes);
+        if bytes > 0.0 && self.machine.platform.host(state.host).memory_bandwidth.is_some() {
+            state.phase = Phase::Computing;
+            self.machine.compute_by_roofline(state.host, flop, bytes, state.is_crowded, Token::new(RANK_WAKES, rank));
+        } else if flop > 0.0 {
+            self.work(rank, flop, Phase::Computing);
         }
     }
 

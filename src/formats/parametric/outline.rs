@@ -1,0 +1,171 @@
+//! How phases nest and repeat. Their keys are checked once, and then they are walked for one set of parameters.
+
+use super::scope::{Amount, Scope, Unit};
+use crate::error::{Error, Result};
+use crate::formats::document::{Node, Section, Word};
+use crate::platform::collectives::Operation;
+use crate::workload::parametric::Sequence;
+
+/// Phases written out one by one, as a loop with an index needs.
+const MOST_WRITTEN: u64 = 1 << 21;
+/// Phases that one rank runs.
+const MOST_RUN: u64 = 1_000_000_000;
+const CONTROL: &[&str] = &["kind", "when", "repeat", "index", "let"];
+const WORK: &[&str] = &["flop", "memory_bytes", "time"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Compute,
+    Halo,
+    Wait,
+    Wavefront,
+    Shift,
+    Send,
+    Farm,
+    Collective(Operation),
+    Task,
+}
+
+impl Word for Kind {
+    const WHAT: &'static str = "kind of phase";
+    const WORDS: &'static [(&'static str, Self)] = &[
+        ("compute", Self::Compute),
+        ("halo", Self::Halo),
+        ("wait", Self::Wait),
+        ("wavefront", Self::Wavefront),
+        ("shift", Self::Shift),
+        ("send", Self::Send),
+        ("farm", Self::Farm),
+        ("barrier", Self::Collective(Operation::Barrier)),
+        ("bcast", Self::Collective(Operation::Bcast)),
+        ("reduce", Self::Collective(Operation::Reduce)),
+        ("allreduce", Self::Collective(Operation::Allreduce)),
+        ("gather", Self::Collective(Operation::Gather)),
+        ("scatter", Self::Collective(Operation::Scatter)),
+        ("allgather", Self::Collective(Operation::Allgather)),
+        ("alltoall", Self::Collective(Operation::Alltoall)),
+        ("reduce-scatter", Self::Collective(Operation::ReduceScatter)),
+        ("scan", Self::Collective(Operation::Scan)),
+        ("task", Self::Task),
+    ];
+}
+
+impl Kind {
+    fn keys(self) -> Vec<&'static str> {
+        use Operation::*;
+        const GROUP: &[&str] = &["among", "only_row", "only_column"];
+        let own: [&[&str]; 2] = match self {
+            Self::Compute => [WORK, &["only_rank", "only_row", "only_column"]],
+            Self::Halo => [&["bytes", "edge_bytes", "corner_bytes", "periodic", "wait"], &[]],
+            Self::Wait => [&[], &[]],
+            Self::Wavefront => [WORK, &["bytes", "direction"]],
+            Self::Shift => [&["bytes", "offset", "periodic"], &[]],
+            Self::Send => [&["from", "to", "bytes"], &[]],
+            Self::Farm => [WORK, &["tasks", "bytes", "result_bytes", "shortest", "longest", "dynamic"]],
+            Self::Collective(Barrier) => [GROUP, &[]],
+            Self::Collective(Bcast | Reduce | Gather | Scatter) => [GROUP, &["bytes", "root"]],
+            Self::Collective(_) => [GROUP, &["bytes"]],
+            Self::Task => [WORK, &["kernel", "size", "priority", "reads", "writes"]],
+        };
+        [CONTROL, own[0], own[1]].concat()
+    }
+}
+
+/// A phase as it is written: one of some kind, or else a group of others.
+pub(super) struct Outline<'a> {
+    section: Section<'a>,
+    kind: Option<Kind>,
+    inner: Vec<Outline<'a>>,
+}
+
+/// Takes each phase that is reached, and returns its number.
+pub(super) type Sink<'a> = dyn FnMut(Kind, &Section, &Scope) -> Result<usize> + 'a;
+
+impl<'a> Outline<'a> {
+    pub(super) fn group(section: Section<'a>) -> Result<Self> {
+        let inner: Vec<Self> =
+            section.raw("phase").map_or(&[][..], Node::items).iter().map(Self::read).collect::<Result<_>>()?;
+        if inner.is_empty() {
+            let remedy = "start each phase with [[phase]] and a line like kind = \"compute\"";
+            return Err(section.node.error("there is neither a `kind` nor a phase in here", remedy));
+        }
+        Ok(Self { section, kind: None, inner })
+    }
+
+    fn read(node: &'a Node) -> Result<Self> {
+        match node.get("kind").map(Node::read::<Kind>).transpose()? {
+            Some(kind) => {
+                Ok(Self { section: Section::new(node, &kind.keys(), None)?, kind: Some(kind), inner: vec![] })
+            }
+            None if node.get("phase").is_some() => {
+                Self::group(Section::new(node, &[CONTROL, &["phase"]].concat(), None)?)
+            }
+            None => {
+                let any: Vec<&str> = Kind::WORDS.iter().flat_map(|word| word.1.keys()).chain(["phase"]).collect();
+                Self::group(Section::new(node, &any, None)?)
+            }
+        }
+    }
+
+    /// The first phase whose kind is such.
+    pub(super) fn find(&self, is_such: fn(Kind) -> bool) -> Option<&Node> {
+        match self.kind {
+            Some(kind) => is_such(kind).then_some(self.section.node),
+            None => self.inner.iter().find_map(|inner| inner.find(is_such)),
+        }
+    }
+
+    /// With `keeps_loops`, a loop without an index reaches `sink` once.
+    pub(super) fn walk(&self, scope: &mut Scope, keeps_loops: bool, sink: &mut Sink) -> Result<Sequence> {
+        let mut sequence = Sequence::default();
+        Walk { sink, keeps_loops, written: 0 }.phase(self, scope, &mut sequence)?;
+        Ok(sequence)
+    }
+}
+
+struct Walk<'a, 'b> {
+    sink: &'a mut Sink<'b>,
+    keeps_loops: bool,
+    written: u64,
+}
+
+impl Walk<'_, '_> {
+    fn phase(&mut self, outline: &Outline, scope: &mut Scope, out: &mut Sequence) -> Result<()> {
+        let section = &outline.section;
+        let too_many = |problem| Err(Error::new(problem, "use fewer or larger steps").at(section.place("repeat")));
+        let times = match (scope.flag(section, "when", true)?, section.raw("repeat")) {
+            (false, _) => 0,
+            (true, None) => 1,
+            (true, Some(node)) => scope.whole("repeat", node, [0.0, MOST_RUN as f64])? as u64,
+        };
+        let index: Option<String> = section.get("index")?;
+        let is_kept = self.keeps_loops && index.is_none() && times > 1;
+        self.written += if is_kept { 1 } else { times.max(1) };
+        if self.written > MOST_WRITTEN {
+            return too_many(format!("over {MOST_WRITTEN} phases and turns of loops would have to be written out"));
+        }
+        if is_kept {
+            let mut body = Sequence::default();
+            scope.nested(|scope| self.turn(outline, scope, &mut body))?;
+            out.push_loop(times, body);
+        } else {
+            for turn in 0..times {
+                scope.nested(|scope| {
+                    let defined =
+                        index.iter().try_for_each(|name| scope.define(name, Amount(turn as f64, Unit::Plain)));
+                    defined.map_err(|error| error.at(section.place("index")))?;
+                    self.turn(outline, scope, out)
+                })?;
+            }
+        }
+        if out.length() > MOST_RUN { too_many(format!("each rank would run over {MOST_RUN} phases")) } else { Ok(()) }
+    }
+
+    fn turn(&mut self, outline: &Outline, scope: &mut Scope, out: &mut Sequence) -> Result<()> {
+        scope.define_all(outline.section.raw("let"))?;
+        if let Some(kind) = outline.kind {
+            out.push_phase((self.sink)(kind, &outline.section, scope)?);
+        }
+        outline.inner.iter().try_for_each(|inner| self.phase(inner, scope, out))
+    }
+}

@@ -1,0 +1,79 @@
+//! Phases that are tasks make a graph. Its dependencies follow from what each reads and writes.
+
+use std::fmt::Write;
+
+use super::outline::Outline;
+use super::phases::work;
+use super::scope::{Scope, Unit, entries};
+use crate::error::{Error, Result, excerpt};
+use crate::formats::document::{Node, Section};
+use crate::slab::index;
+use crate::workload::graph::{ANY, Datum, DatumId, Dependencies, GraphBuilder, Task, TaskGraph};
+use crate::workload::parametric::uneven::even_share;
+
+/// `data` is the table that gives the size of each array's elements.
+pub(super) fn read(outline: &Outline, scope: &mut Scope, data: Option<&Node>, imbalance: f64) -> Result<TaskGraph> {
+    // A task's share of the work depends on how many there are.
+    let mut count = 0;
+    if imbalance > 0.0 {
+        count = outline.walk(scope, false, &mut |_, _, _| Ok(0))?.length() as u32;
+    }
+    let mut reader = Reader { builder: GraphBuilder::default(), arrays: entries(data)?, tasks: 0 };
+    outline.walk(scope, false, &mut |_, section, scope| {
+        reader.task(section, scope, even_share(index(reader.tasks), count, imbalance))?;
+        reader.tasks += 1;
+        Ok(reader.tasks - 1)
+    })?;
+    reader.builder.finish(Dependencies::Inferred).map_err(|fault| fault.error)
+}
+
+struct Reader<'a> {
+    builder: GraphBuilder,
+    arrays: &'a [(String, Node)],
+    tasks: usize,
+}
+
+impl Reader<'_> {
+    fn task(&mut self, section: &Section, scope: &Scope, share: f64) -> Result<()> {
+        let (kernel, work) = (section.require::<String>("kernel")?, work(section, scope)?);
+        let priority = section.raw("priority").map_or(Ok(0.0), |node| scope.whole("priority", node, [-1e9, 1e9]))?;
+        let task = Task {
+            size: scope.work(section, "size", Unit::Plain)?,
+            flop: share * work.flop,
+            bytes: share * work.bytes,
+            priority: priority as i32,
+            ..Task::new(self.builder.kernel(&kernel))
+        };
+        self.builder.task(&format!("{kernel}-{}", self.tasks), task)?;
+        if work.seconds > 0.0 {
+            self.builder.takes(ANY, share * work.seconds);
+        }
+        for (key, access) in [("reads", GraphBuilder::reads as fn(&mut _, _)), ("writes", GraphBuilder::writes)] {
+            for node in section.raw(key).map_or(&[][..], Node::items) {
+                let datum = self.datum(&node.read::<String>()?, scope).map_err(|error| error.at(&node.origin))?;
+                access(&mut self.builder, datum);
+            }
+        }
+        Ok(())
+    }
+
+    /// From text such as `A[i][k + 1]`.
+    fn datum(&mut self, text: &str, scope: &Scope) -> Result<DatumId> {
+        let mut pieces = text.split('[').map(str::trim);
+        let mut name = pieces.next().unwrap_or_default().to_owned();
+        let Some((_, size)) = self.arrays.iter().find(|array| array.0 == name) else {
+            return Err(Error::unknown("name under [data]", &name, self.arrays.iter().map(|array| array.0.as_str())));
+        };
+        for piece in pieces {
+            let place = piece.strip_suffix(']').map(|inner| scope.evaluate(inner)).transpose()?;
+            let Some(place) = place.filter(|place| place.0.fract() == 0.0) else {
+                let remedy = "put each index, a whole number, in brackets of its own, like A[i][k + 1]";
+                return Err(Error::new(format!("`{}` names no datum", excerpt(text)), remedy));
+            };
+            write!(name, "[{}]", place.0 as i64).expect("a string takes any text");
+        }
+        let datum = self.builder.datum(&name);
+        self.builder.declare(datum, Datum { size: scope.size("data", size)? as f64, home: None });
+        Ok(datum)
+    }
+}

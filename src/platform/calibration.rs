@@ -1,0 +1,51 @@
+//! Which parts of a platform rest on no measurement. Every result carries this.
+
+use std::fmt;
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Part {
+    Node,
+    Network,
+    Gpu,
+}
+
+/// Its fields are JSON keys. Shown, it follows the platform's name: " (uncalibrated)", or nothing.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Calibration {
+    pub(crate) calibrated: bool,
+    pub(crate) uncalibrated_parts: Vec<Part>,
+    #[serde(skip)]
+    is_partial: bool,
+}
+
+impl Calibration {
+    pub(crate) fn new(measured: &[Part], has_gpus: bool) -> Self {
+        let parts = [Part::Node, Part::Network].into_iter().chain(has_gpus.then_some(Part::Gpu));
+        let uncalibrated_parts: Vec<Part> = parts.filter(|part| !measured.contains(part)).collect();
+        Self { calibrated: uncalibrated_parts.is_empty(), uncalibrated_parts, is_partial: !measured.is_empty() }
+    }
+}
+
+impl fmt::Display for Calibration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = |part: &Part| match part {
+            Part::Node => "nodes",
+            Part::Network => "network",
+            Part::Gpu => "GPUs",
+        };
+        match (self.calibrated, self.is_partial) {
+            (true, _) => Ok(()),
+            (false, false) => f.write_str(" (uncalibrated)"),
+            (false, true) => {
+                write!(
+                    f,
+                    " (uncalibrated {})",
+                    self.uncalibrated_parts.iter().map(name).collect::<Vec<_>>().join(" and ")
+                )
+            }
+        }
+    }
+}

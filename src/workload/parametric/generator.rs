@@ -1,0 +1,162 @@
+//! Makes each rank's actions as they are asked for, from 16 bytes of state a rank.
+
+use super::farm::Desk;
+use super::grid::Shift;
+use super::uneven::even_share;
+use super::{Parametric, Phase};
+use crate::error::Result;
+use crate::workload::mpi::{
+    Action, Actions, Collective, Communicator, CommunicatorId, Completion, Envelope, MpiProgram, Rank, Sizes, Tag,
+};
+
+/// The tags below these tell a halo's directions apart.
+const WAVEFRONT: Tag = 100;
+const SHIFT: Tag = 101;
+const SINGLE: Tag = 102;
+const DOUBLE_BYTES: u64 = 8;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Cursor {
+    /// How many phases the rank has behind it.
+    pub(super) done: u64,
+    /// The current one, once `part` is above 0.
+    phase: u32,
+    /// How far it has come in that phase.
+    part: u32,
+}
+
+impl Cursor {
+    pub(super) fn take_part(&mut self) -> u32 {
+        self.part += 1;
+        self.part - 1
+    }
+
+    /// The next action among the phase's `count` parts, of which some do not apply to this rank.
+    #[inline]
+    fn next_of(&mut self, count: usize, action: impl Fn(usize) -> Option<Action>) -> Option<Action> {
+        std::iter::from_fn(|| Some(self.take_part() as usize).filter(|&part| part < count)).find_map(action)
+    }
+}
+
+struct Generator<'a> {
+    program: &'a Parametric,
+    cursors: Vec<Cursor>,
+    desk: Desk,
+}
+
+impl MpiProgram for Parametric {
+    fn ranks(&self) -> u32 {
+        self.grid.ranks()
+    }
+
+    fn start(&self) -> Box<dyn Actions + '_> {
+        let cursors = vec![Cursor::default(); self.ranks() as usize];
+        Box::new(Generator { program: self, cursors, desk: Desk::default() })
+    }
+}
+
+fn envelope(source: Rank, destination: Rank, tag: Tag) -> Envelope {
+    Envelope { communicator: CommunicatorId::WORLD, source, destination, tag }
+}
+
+pub(super) fn send(from: Rank, to: Rank, tag: Tag, bytes: u64, completion: Completion) -> Action {
+    Action::Send { envelope: envelope(from, to, tag), bytes, completion }
+}
+
+pub(super) fn receive(from: Rank, to: Rank, tag: Tag, bytes: u64, completion: Completion) -> Action {
+    Action::Receive { envelope: envelope(from, to, tag), bytes, completion }
+}
+
+fn direction_tag(shift: Shift) -> Tag {
+    shift.offset.iter().fold(0, |tag, step| 3 * tag + step + 1)
+}
+
+impl Generator<'_> {
+    /// None once the rank has done its part in the phase.
+    #[inline]
+    fn within(&mut self, rank: Rank, phase: &Phase) -> Option<Action> {
+        let (grid, at) = (self.program.grid, &mut self.cursors[rank as usize]);
+        let share = || even_share(rank, grid.ranks(), self.program.imbalance);
+        let push = |way, tag, bytes, completion| Some(send(rank, grid.neighbour(rank, way)?, tag, bytes, completion));
+        let pull = |way: Shift, tag, bytes, completion| {
+            Some(receive(grid.neighbour(rank, way.reversed())?, rank, tag, bytes, completion))
+        };
+        match *phase {
+            Phase::Compute(work, only) => {
+                at.next_of(1, |_| grid.includes(only, rank).then(|| Action::Kernel(work.times(share()))))
+            }
+            Phase::Halo { ref neighbours, waits } => at.next_of(2 * neighbours.len() + 1, |part| {
+                if let Some(&(way, bytes)) = neighbours.get(part) {
+                    return pull(way.reversed(), direction_tag(way.reversed()), bytes, Completion::Later);
+                }
+                match neighbours.get(part - neighbours.len()) {
+                    Some(&(way, bytes)) => push(way, direction_tag(way), bytes, Completion::Later),
+                    None => waits.then_some(Action::WaitAll),
+                }
+            }),
+            Phase::Wait => at.next_of(1, |_| Some(Action::WaitAll)),
+            Phase::Wavefront { ref downstream, work } => at.next_of(2 * downstream.len() + 1, |part| {
+                if let Some(&(way, bytes)) = downstream.get(part) {
+                    return pull(way, WAVEFRONT, bytes, Completion::Now);
+                }
+                match part.checked_sub(downstream.len() + 1).map(|axis| downstream[axis]) {
+                    Some((way, bytes)) => push(way, WAVEFRONT, bytes, Completion::Now),
+                    None => Some(Action::Kernel(work.times(share()))),
+                }
+            }),
+            Phase::Shift(way, bytes) => at.next_of(2, |part| match (part, pull(way, SHIFT, bytes, Completion::Now)) {
+                (0, Some(_)) => push(way, SHIFT, bytes, Completion::WithNext),
+                (0, None) => push(way, SHIFT, bytes, Completion::Now),
+                (_, receive) => receive,
+            }),
+            Phase::Send { from, to, bytes } => at.next_of(1, |_| match (rank == from, rank == to) {
+                (true, false) => Some(send(from, to, SINGLE, bytes, Completion::Now)),
+                (false, true) => Some(receive(from, to, SINGLE, bytes, Completion::Now)),
+                _ => None,
+            }),
+            Phase::Collective { operation, among, only, root, bytes } => at.next_of(1, |_| {
+                let call = || Collective {
+                    operation,
+                    communicator: grid.communicator_of(rank, among),
+                    root,
+                    element_bytes: if bytes % DOUBLE_BYTES == 0 { DOUBLE_BYTES } else { 1 },
+                    send: Sizes::Same(bytes),
+                    receive: Sizes::Same(bytes),
+                };
+                (grid.size_of(among) > 1 && grid.includes(only, rank)).then(|| Action::Collective(Box::new(call())))
+            }),
+            Phase::Farm(ref farm) => farm.next(rank, grid.ranks() - 1, at, share(), &mut self.desk),
+        }
+    }
+}
+
+impl Actions for Generator<'_> {
+    fn communicators(&self) -> &[Communicator] {
+        &self.program.communicators
+    }
+
+    fn count(&self) -> u64 {
+        self.program.totals().actions as u64
+    }
+
+    fn next(&mut self, rank: Rank) -> Result<Option<(Action, u64)>> {
+        let program = self.program;
+        loop {
+            let at = &mut self.cursors[rank as usize];
+            if at.part == 0 {
+                let Some(phase) = program.sequence.phase_after(at.done) else { return Ok(None) };
+                at.phase = phase;
+            }
+            let (phase, line) = &program.phases[at.phase as usize];
+            if let Some(action) = self.within(rank, phase) {
+                return Ok(Some((action, *line)));
+            }
+            let at = &mut self.cursors[rank as usize];
+            (at.done, at.part) = (at.done + 1, 0);
+        }
+    }
+
+    fn place(&self, _: Rank, line: u64) -> String {
+        format!("{}:{line}", self.program.source)
+    }
+}

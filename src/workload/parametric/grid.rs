@@ -1,0 +1,129 @@
+//! Ranks laid out in up to three dimensions. The first, x, varies fastest with the rank.
+//!
+//! A row is the ranks that differ only in x, and a column those that differ only in y.
+
+use crate::workload::mpi::{Communicator, CommunicatorId, Rank};
+
+pub(crate) const AXES: usize = 3;
+
+/// Its sides. One that the program does not use is 1.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Grid(pub(crate) [u32; AXES]);
+
+/// The way from every rank to one other.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shift {
+    pub(crate) offset: [i32; AXES],
+    /// Whether it wraps round at the sides of the grid.
+    pub(crate) is_periodic: bool,
+}
+
+impl Shift {
+    pub(super) fn reversed(self) -> Self {
+        Self { offset: self.offset.map(|step| -step), ..self }
+    }
+}
+
+/// The ranks that make one collective call together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Among {
+    All,
+    Row,
+    Column,
+}
+
+/// The ranks that take part in a phase.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Only {
+    Everyone,
+    Rank(Rank),
+    /// Those with this y.
+    Row(u32),
+    /// Those with this x.
+    Column(u32),
+}
+
+impl Grid {
+    pub(crate) fn ranks(self) -> u32 {
+        self.0.iter().product()
+    }
+
+    #[inline]
+    fn coordinates(self, rank: Rank) -> [u32; AXES] {
+        let [columns, rows, _] = self.0;
+        [rank % columns, rank / columns % rows, rank / columns / rows]
+    }
+
+    /// None beyond the grid, and where the way leads back to the rank itself.
+    #[inline]
+    pub(super) fn neighbour(self, rank: Rank, shift: Shift) -> Option<Rank> {
+        let (from, mut peer) = (self.coordinates(rank), 0);
+        for axis in (0..AXES).rev() {
+            let (side, to) = (self.0[axis] as i32, from[axis] as i32 + shift.offset[axis]);
+            let to = if (0..side).contains(&to) { to } else { shift.is_periodic.then(|| to.rem_euclid(side))? };
+            peer = peer * self.0[axis] + to as u32;
+        }
+        (peer != rank).then_some(peer)
+    }
+
+    /// How many ranks have such a neighbour.
+    pub(super) fn count_with(self, shift: Shift) -> u32 {
+        let steps = || self.0.into_iter().zip(shift.offset.map(i32::unsigned_abs));
+        if steps().all(|(side, step)| step % side == 0) {
+            0
+        } else if shift.is_periodic {
+            self.ranks()
+        } else {
+            steps().map(|(side, step)| side.saturating_sub(step)).product()
+        }
+    }
+
+    #[inline]
+    pub(super) fn includes(self, only: Only, rank: Rank) -> bool {
+        match only {
+            Only::Everyone => true,
+            Only::Rank(one) => rank == one,
+            Only::Row(y) => self.coordinates(rank)[1] == y,
+            Only::Column(x) => self.coordinates(rank)[0] == x,
+        }
+    }
+
+    pub(super) fn count_of(self, only: Only) -> u32 {
+        match only {
+            Only::Everyone => self.ranks(),
+            Only::Rank(_) => 1,
+            Only::Row(_) => self.ranks() / self.0[1],
+            Only::Column(_) => self.ranks() / self.0[0],
+        }
+    }
+
+    pub(crate) fn size_of(self, among: Among) -> u32 {
+        match among {
+            Among::All => self.ranks(),
+            Among::Row => self.0[0],
+            Among::Column => self.0[1],
+        }
+    }
+
+    /// The world, and then, if `has_lines`, every row and every column.
+    pub(super) fn communicators(self, has_lines: bool) -> Vec<Communicator> {
+        let [columns, rows, _] = self.0;
+        let line = |first: Rank, step, count| Communicator::new((0..count).map(|at| first + at * step).collect());
+        let mut all = vec![line(0, 1, self.ranks())];
+        if has_lines {
+            let firsts = |only| (0..self.ranks()).filter(move |&rank| self.includes(only, rank));
+            all.extend(firsts(Only::Column(0)).map(|first| line(first, 1, columns)));
+            all.extend(firsts(Only::Row(0)).map(|first| line(first, columns, rows)));
+        }
+        all
+    }
+
+    pub(super) fn communicator_of(self, rank: Rank, among: Among) -> CommunicatorId {
+        let ([x, _, z], columns) = (self.coordinates(rank), self.0[0]);
+        match among {
+            Among::All => CommunicatorId::WORLD,
+            Among::Row => CommunicatorId(1 + rank / columns),
+            Among::Column => CommunicatorId(1 + self.ranks() / columns + z * columns + x),
+        }
+    }
+}

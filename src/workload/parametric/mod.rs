@@ -1,0 +1,138 @@
+//! An MPI program described by phases, for one number of ranks. Every size is a number by now.
+//!
+//! All ranks walk the same list of phases, so its size does not depend on how many they are.
+
+mod farm;
+mod generator;
+pub(crate) mod grid;
+pub(crate) mod totals;
+pub(crate) mod uneven;
+
+use super::mpi::{Communicator, Rank};
+use crate::platform::collectives::Operation;
+use crate::slab::index;
+pub(crate) use farm::Farm;
+use grid::{Among, Grid, Only, Shift};
+
+/// What one rank computes in one go. It lasts as long as the slowest of the three takes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Work {
+    pub(crate) flop: f64,
+    /// Between the core and its host's memory.
+    pub(crate) bytes: f64,
+    /// On any core.
+    pub(crate) seconds: f64,
+}
+
+impl Work {
+    fn times(self, factor: f64) -> Self {
+        Self { flop: self.flop * factor, bytes: self.bytes * factor, seconds: self.seconds * factor }
+    }
+}
+
+pub(crate) enum Phase {
+    Compute(Work, Only),
+    /// With each neighbour, the list holds the opposite one.
+    Halo {
+        neighbours: Box<[(Shift, u64)]>,
+        waits: bool,
+    },
+    Wait,
+    /// For each axis, the way downstream and the bytes that go there.
+    Wavefront {
+        downstream: Box<[(Shift, u64)]>,
+        work: Work,
+    },
+    Shift(Shift, u64),
+    Send {
+        from: Rank,
+        to: Rank,
+        bytes: u64,
+    },
+    Collective {
+        operation: Operation,
+        among: Among,
+        only: Only,
+        root: u32,
+        bytes: u64,
+    },
+    Farm(Box<Farm>),
+}
+
+enum Item {
+    /// An index into the list of phases.
+    Phase(u32),
+    Loop(u64, Sequence),
+}
+
+/// The order in which phases run. Loops stay loops.
+#[derive(Default)]
+pub(crate) struct Sequence {
+    /// Each with the number of phases that have run when it ends.
+    items: Vec<(Item, u64)>,
+}
+
+impl Sequence {
+    /// How many phases run.
+    pub(crate) fn length(&self) -> u64 {
+        self.items.last().map_or(0, |item| item.1)
+    }
+
+    pub(crate) fn push_phase(&mut self, phase: usize) {
+        self.items.push((Item::Phase(index(phase)), self.length() + 1));
+    }
+
+    pub(crate) fn push_loop(&mut self, times: u64, body: Self) {
+        let end = self.length().saturating_add(times.saturating_mul(body.length()));
+        if end > self.length() {
+            self.items.push((Item::Loop(times, body), end));
+        }
+    }
+
+    /// The phase that runs after so many others.
+    fn phase_after(&self, done: u64) -> Option<u32> {
+        let at = self.items.partition_point(|item| item.1 <= done);
+        match &self.items.get(at)?.0 {
+            Item::Phase(phase) => Some(*phase),
+            Item::Loop(_, body) => {
+                let start = at.checked_sub(1).map_or(0, |before| self.items[before].1);
+                body.phase_after((done - start) % body.length())
+            }
+        }
+    }
+
+    /// Visits each phase once, with how often it runs if the whole runs `times` times.
+    fn visit(&self, times: u64, visitor: &mut impl FnMut(u32, u64)) {
+        for (item, _) in &self.items {
+            match item {
+                Item::Phase(phase) => visitor(*phase, times),
+                Item::Loop(count, body) => body.visit(times * count, visitor),
+            }
+        }
+    }
+}
+
+pub(crate) struct Parametric {
+    source: String,
+    pub(crate) grid: Grid,
+    /// Each with its line in the source.
+    phases: Vec<(Phase, u64)>,
+    sequence: Sequence,
+    /// How much more than the mean the busiest rank computes, from 0 to 1.
+    imbalance: f64,
+    communicators: Vec<Communicator>,
+}
+
+impl Parametric {
+    pub(crate) fn new(
+        source: String,
+        grid: Grid,
+        phases: Vec<(Phase, u64)>,
+        sequence: Sequence,
+        imbalance: f64,
+    ) -> Self {
+        let has_lines = |phase: &Phase| matches!(phase, Phase::Collective { among: Among::Row | Among::Column, .. });
+        let communicators = grid.communicators(phases.iter().any(|phase| has_lines(&phase.0)));
+        Self { source, grid, phases, sequence, imbalance, communicators }
+    }
+}

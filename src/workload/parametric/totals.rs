@@ -1,0 +1,81 @@
+//! What a program does in all, counted without running it.
+
+use serde::Serialize;
+
+use super::farm::STOP_BYTES;
+use super::grid::Shift;
+use super::{Parametric, Phase, Work};
+
+/// Over all ranks, before any imbalance. The fields are JSON keys of `prever inspect`.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub(crate) struct Totals {
+    pub(crate) flop: f64,
+    #[serde(rename = "memory_B")]
+    pub(crate) memory_bytes: f64,
+    /// Of the computations that state their time.
+    pub(crate) stated_time_s: f64,
+    /// Outside collectives, whose messages depend on the platform's algorithms.
+    pub(crate) point_to_point_messages: u64,
+    #[serde(rename = "point_to_point_B")]
+    pub(crate) point_to_point_bytes: f64,
+    /// One for each group of ranks that makes the call.
+    pub(crate) collectives: u64,
+    #[serde(skip)]
+    pub(super) actions: f64,
+}
+
+impl Totals {
+    fn compute(&mut self, work: Work, count: f64) {
+        self.flop += count * work.flop;
+        self.memory_bytes += count * work.bytes;
+        self.stated_time_s += count * work.seconds;
+        self.actions += count;
+    }
+
+    fn send(&mut self, bytes: u64, count: f64) {
+        self.point_to_point_messages = self.point_to_point_messages.saturating_add(count as u64);
+        self.point_to_point_bytes += count * bytes as f64;
+        self.actions += 2.0 * count;
+    }
+}
+
+impl Parametric {
+    pub(crate) fn totals(&self) -> Totals {
+        let (mut totals, grid) = (Totals::default(), self.grid);
+        self.sequence.visit(1, &mut |phase, times| {
+            let all = |count: u32| times as f64 * f64::from(count);
+            let mut send_along = |ways: &[(Shift, u64)]| {
+                ways.iter().for_each(|&(way, bytes)| totals.send(bytes, all(grid.count_with(way))));
+            };
+            match self.phases[phase as usize].0 {
+                Phase::Compute(work, only) => totals.compute(work, all(grid.count_of(only))),
+                Phase::Halo { ref neighbours, waits } => {
+                    send_along(neighbours);
+                    totals.actions += if waits { all(grid.ranks()) } else { 0.0 };
+                }
+                Phase::Wait => totals.actions += all(grid.ranks()),
+                Phase::Wavefront { ref downstream, work } => {
+                    send_along(downstream);
+                    totals.compute(work, all(grid.ranks()));
+                }
+                Phase::Shift(way, bytes) => send_along(&[(way, bytes)]),
+                Phase::Send { from, to, bytes } => totals.send(bytes, all(u32::from(from != to))),
+                Phase::Collective { among, only, .. } if grid.size_of(among) > 1 => {
+                    let calls = all(grid.count_of(only) / grid.size_of(among));
+                    totals.collectives = totals.collectives.saturating_add(calls as u64);
+                    totals.actions += all(grid.count_of(only));
+                }
+                Phase::Collective { .. } => {}
+                Phase::Farm(ref farm) => {
+                    totals.compute(farm.work, all(farm.tasks));
+                    if grid.ranks() > 1 {
+                        totals.send(farm.task_bytes, all(farm.tasks));
+                        totals.send(farm.result_bytes, all(farm.tasks));
+                        totals.send(STOP_BYTES, all(grid.ranks() - 1));
+                    }
+                }
+            }
+        });
+        totals
+    }
+}

@@ -1,6 +1,7 @@
 //! The command line: arguments in, one library call, a report out. Only this module prints.
 
 mod calibrate;
+mod compare;
 mod convert;
 mod data;
 mod inspect;
@@ -11,6 +12,8 @@ mod overrides;
 mod page;
 mod profile;
 mod progress_bar;
+mod scale;
+mod scenario;
 mod simulate;
 mod stats;
 
@@ -37,6 +40,11 @@ struct Arguments {
 enum Command {
     /// Predict how long a workload takes on a platform, and why
     Simulate(simulate::SimulateArgs),
+    /// Show how a workload scales on a platform, and why it stops
+    Scale(scale::ScaleArgs),
+    /// Rank platforms by time, energy and cost on a mix of workloads
+    Compare(compare::CompareArgs),
+    /// Show a platform's settings, a task graph's shape, or the anomalous tasks of a real run
     /// Show a platform's settings, a task graph's shape, a real run's anomalous tasks, or a profile's hot spots
     Inspect(inspect::InspectArgs),
     /// Write a task graph in another format
@@ -57,6 +65,8 @@ enum Command {
 fn run(command: Command, common: &Common) -> Result<ExitCode> {
     match command {
         Command::Simulate(args) => simulate::run(args, common),
+        Command::Scale(args) => scale::run(args, common),
+        Command::Compare(args) => compare::run(args, common),
         Command::Inspect(args) => inspect::run(&args, common),
         Command::Convert(arguments) => convert::run(&arguments, common),
         Command::Calibrate(command) => calibrate::run(&command, common),

@@ -11,6 +11,7 @@ pub(crate) mod noise;
 mod paths;
 pub(crate) mod placement;
 pub(crate) mod topology;
+pub(crate) mod what_if;
 pub(crate) mod zones;
 
 use std::sync::Arc;
@@ -25,6 +26,7 @@ use kernels::KernelModel;
 use mpi::{MpiModel, Overheads};
 use network::NetworkModel;
 use noise::Noise;
+use what_if::Change;
 use zones::{Role, VertexId, Zones};
 
 pub(crate) const MOST_HOSTS: u32 = 1 << 22;
@@ -85,15 +87,17 @@ pub(crate) enum Sharing {
 }
 
 /// Consecutive link ids. A cluster's links are computed, not stored.
+#[derive(Clone)]
 enum LinkBlock {
     One { name: String, link: Link },
     Cluster(Arc<Cluster>),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Links {
     blocks: Vec<(LinkId, LinkBlock)>,
     count: u32,
+    change: Change,
 }
 
 impl Links {
@@ -134,14 +138,15 @@ impl Links {
     }
 
     pub(crate) fn get(&self, id: LinkId) -> Link {
-        match &self.block(id).1 {
+        self.change.link(match &self.block(id).1 {
             LinkBlock::One { link, .. } => *link,
             LinkBlock::Cluster(cluster) => cluster.link(id),
-        }
+        })
     }
 }
 
 /// A machine: its hosts, its network and its MPI library.
+#[derive(Clone)]
 pub struct Platform {
     /// The file or built-in name that it came from.
     pub(crate) source: String,
@@ -158,6 +163,8 @@ pub struct Platform {
     pub(crate) network: NetworkModel,
     pub(crate) mpi: MpiModel,
     pub(crate) noise: Noise,
+    /// Whether a host's cores and copies compete for its memory bandwidth. Only a what-if says no.
+    pub(crate) shares_memory: bool,
     /// What its file holds that has no effect.
     pub(crate) warnings: Vec<String>,
 }

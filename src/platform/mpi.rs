@@ -54,6 +54,7 @@ pub(crate) enum Progression {
 }
 
 /// Each ordered pair of ranks has one connection, which carries its messages one after another.
+#[derive(Clone)]
 pub(crate) struct Ordered {
     pub(crate) progress: Progression,
     /// Bytes in a request or a grant.
@@ -62,6 +63,7 @@ pub(crate) struct Ordered {
 }
 
 /// How connections between hosts behave if they are TCP's.
+#[derive(Clone)]
 pub(crate) struct Tcp {
     /// At least 1.
     pub(crate) frame_payload: u64,
@@ -110,6 +112,7 @@ impl Tcp {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct MpiModel {
     /// Bytes added to every message.
     pub(crate) header: u64,

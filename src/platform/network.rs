@@ -24,6 +24,10 @@ impl<T> BySize<T> {
         &self.steps[self.steps[1..].partition_point(|step| step.0 <= bytes)].1
     }
 
+    pub(super) fn map(&self, change: impl Fn(&T) -> T) -> Self {
+        Self { steps: self.steps.iter().map(|(from, value)| (*from, change(value))).collect() }
+    }
+
     pub(crate) fn steps(&self) -> &[(u64, T)] {
         &self.steps
     }
@@ -37,6 +41,7 @@ pub(crate) struct AlphaBeta {
     pub(crate) beta: BytesPerSec,
 }
 
+#[derive(Clone)]
 pub(crate) struct NetworkModel {
     /// Within a host. Without it, such a message takes the host's route to itself.
     pub(crate) inside: Option<BySize<AlphaBeta>>,

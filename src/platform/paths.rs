@@ -26,6 +26,7 @@ pub(crate) enum Search {
 /// For each member, the one before it on the path from one source.
 type Predecessors = Vec<u32>;
 
+#[derive(Clone)]
 pub(crate) struct Graph {
     search: Option<Search>,
     edges: FxHashMap<(u32, u32), Edge>,

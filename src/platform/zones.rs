@@ -25,6 +25,7 @@ pub(crate) enum Role {
     Zone(ZoneId),
 }
 
+#[derive(Clone)]
 struct Vertex {
     role: Role,
     /// The zone that holds it and its place among that zone's members; `NONE` for the outermost zone.
@@ -33,6 +34,7 @@ struct Vertex {
 }
 
 /// A declared route between two members of a zone. It starts and ends at hosts or routers, the gateways.
+#[derive(Clone)]
 pub(crate) struct Edge {
     pub(crate) leaves: VertexId,
     pub(crate) enters: VertexId,
@@ -40,6 +42,7 @@ pub(crate) struct Edge {
     pub(crate) latency: f64,
 }
 
+#[derive(Clone)]
 pub(crate) enum Rule {
     /// Only declared routes, or chains of them found by a search.
     Edges(Graph),
@@ -57,6 +60,7 @@ impl Rule {
     }
 }
 
+#[derive(Clone)]
 struct Zone {
     vertex: VertexId,
     rule: Rule,
@@ -69,7 +73,7 @@ pub(crate) struct Gap {
     pub(crate) to: VertexId,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Zones {
     names: IndexSet<Box<str>, FxBuildHasher>,
     vertices: Vec<Vertex>,

@@ -15,6 +15,16 @@ impl Grid {
         Self { header: header.into_iter().map(|name| name.to_string()).collect(), rows: Vec::new() }
     }
 
+    /// Every row names the same columns. One that is empty throughout is left out.
+    pub(crate) fn of_filled_columns<'a>(rows: impl IntoIterator<Item = Vec<(&'a str, String)>>) -> Self {
+        let rows: Vec<_> = rows.into_iter().collect();
+        let columns = 0..rows.first().map_or(0, Vec::len);
+        let filled: Vec<usize> = columns.filter(|&at| rows.iter().any(|row| !row[at].1.is_empty())).collect();
+        let mut grid = Self::new(filled.iter().map(|&at| rows[0][at].0));
+        rows.iter().for_each(|row| grid.push(filled.iter().map(|&at| &row[at].1)));
+        grid
+    }
+
     pub(crate) fn push<S: ToString>(&mut self, row: impl IntoIterator<Item = S>) {
         self.rows.push(row.into_iter().map(|cell| cell.to_string()).collect());
     }

@@ -1,8 +1,10 @@
 //! Results as people and programs read them. Text, JSON and CSV come from the same result types.
 
 mod calibration;
+mod compare;
 pub(crate) mod conversion;
 mod distribution;
+mod explanation;
 pub(crate) mod gpu;
 pub(crate) mod grid;
 mod inspection;
@@ -13,6 +15,7 @@ mod parameters;
 mod platform;
 pub(crate) mod plot;
 mod prediction;
+mod scale;
 mod schedule;
 pub(crate) mod stats;
 mod style;
@@ -55,6 +58,25 @@ pub(crate) fn write_json(report: &impl Serialize, out: &mut dyn Write) -> io::Re
 /// "1 rank", "2 ranks".
 fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A share of the width that bars have at a terminal.
+fn bar(share: f64) -> String {
+    const WIDTH: f64 = 30.0;
+    "█".repeat((WIDTH * share).round() as usize)
+}
+
+/// "a", "a and b", "a, b and c".
+fn listed(items: &[String]) -> String {
+    match items {
+        [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// Empty where there is no value.
+fn cell(value: Option<impl ToString>) -> String {
+    value.as_ref().map(ToString::to_string).unwrap_or_default()
 }
 
 fn percent(share: f64) -> String {

@@ -3,11 +3,9 @@
 use std::io::{self, Write};
 
 use super::grid::Grid;
-use super::{Report, counted, percent, schedule};
+use super::{Report, bar, counted, explanation, percent, schedule};
 use crate::study::prediction::{Detail, MachineUse, Prediction, Ranks};
 use crate::units::{Bytes, BytesPerSec, Joules, Seconds, significant};
-
-const BAR_WIDTH: f64 = 30.0;
 
 impl Report for Prediction {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -25,7 +23,8 @@ impl Report for Prediction {
                 schedule::write(tasks, self.makespan_s, out)?;
             }
         }
-        write_machine(&self.machine, out)
+        write_machine(&self.machine, out)?;
+        self.explanation.iter().try_for_each(|why| explanation::write(why, self.makespan_s, out))
     }
 
     fn rows(&self) -> Option<Grid> {
@@ -58,8 +57,12 @@ fn write_ranks(ranks: &Ranks, makespan: f64, out: &mut dyn Write) -> io::Result<
     let if_any = [("sleeping", ranks.sleep_s), ("finished early", ranks.finished_s)];
     let mut grid = Grid::new([""; 0]);
     for (name, seconds) in always.into_iter().chain(if_any.into_iter().filter(|part| part.1 > 1e-9 * makespan)) {
-        let bar = "█".repeat((BAR_WIDTH * seconds / makespan).round() as usize);
-        grid.push([name.to_owned(), Seconds(seconds).to_string(), percent(seconds / makespan), bar]);
+        grid.push([
+            name.to_owned(),
+            Seconds(seconds).to_string(),
+            percent(seconds / makespan),
+            bar(seconds / makespan),
+        ]);
     }
     grid.write_text(out)?;
     let longest = ranks.rank_compute_s.iter().copied().enumerate().reduce(|a, b| if b.1 > a.1 { b } else { a });

@@ -2,5 +2,6 @@
 
 pub(crate) mod machine;
 pub(crate) mod mpi;
+pub(crate) mod path;
 pub(crate) mod queues;
 pub(crate) mod tasks;

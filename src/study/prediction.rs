@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::explain::Explanation;
 use super::replays::Distribution;
 use super::schedule::{Schedule, Scheduled};
 use crate::platform::calibration::Calibration;
@@ -25,6 +26,8 @@ pub struct Prediction {
     pub(crate) detail: Detail,
     #[serde(flatten)]
     pub(crate) machine: MachineUse,
+    #[serde(flatten)]
+    pub(crate) explanation: Option<Explanation>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -104,6 +107,7 @@ impl Prediction {
             makespan_s,
             detail: Detail::Ranks(Ranks { distribution, ..Ranks::new(platform, hosts, &replayed.ranks, makespan_s) }),
             machine: MachineUse::new(platform, hosts.to_vec(), replayed.usage, makespan_s),
+            explanation: replayed.observed.map(Explanation::new),
             warnings: [&platform.warnings[..], &workload.warnings, &replayed.warnings].concat(),
         }
     }
@@ -116,7 +120,15 @@ impl Prediction {
             makespan_s: scheduled.makespan,
             detail: Detail::Tasks(scheduled.schedule),
             machine: scheduled.machine,
+            explanation: scheduled.observed.map(Explanation::new),
             warnings: [&platform.warnings[..], &workload.warnings, &scheduled.warnings].concat(),
+        }
+    }
+
+    pub(super) fn distribution(&self) -> Option<&Distribution> {
+        match &self.detail {
+            Detail::Ranks(ranks) => ranks.distribution.as_ref(),
+            Detail::Tasks(tasks) => tasks.distribution.as_ref(),
         }
     }
 

@@ -51,11 +51,11 @@ pub(super) fn run(
     let is_random = noise != Noise::default() || platform.mpi.tcp().is_some_and(|tcp| tcp.share_ratio > 1.0);
     let runs = if is_random { asked.unwrap_or(USUAL_RUNS) } else { 1 };
     let seeds: Vec<u64> = generator(options.seed).random_iter().take(runs).collect();
-    let replay = |seed: u64, progress: &Progress| {
-        mpi::replay(platform, &mut *program.start(), hosts, Chance::new(seed, noise), progress)
+    let replay = |seed: u64, is_observed: bool, progress: &Progress| {
+        mpi::replay(platform, &mut *program.start(), hosts, Chance::new(seed, noise), is_observed, progress)
     };
     if let [seed] = seeds[..] {
-        let mut replayed = replay(seed, progress)?;
+        let mut replayed = replay(seed, options.is_observed, progress)?;
         if has_noise {
             let warning = "the platform has no noise, so one run stands for all; calibrate it, or set noise.compute, \
                 noise.latency or noise.bandwidth";
@@ -64,12 +64,13 @@ pub(super) fn run(
         return Ok((replayed, None));
     }
     progress.begin("replaying", runs as u64 + 1);
-    let makespan =
-        |&seed: &u64| replay(seed, &Progress::default()).map(|run| run.makespan()).inspect(|_| progress.advance(1));
+    let makespan = |&seed: &u64| {
+        replay(seed, false, &Progress::default()).map(|run| run.makespan()).inspect(|_| progress.advance(1))
+    };
     let makespans: Vec<f64> = parallel::map(&seeds, options.threads(), makespan).into_iter().collect::<Result<_>>()?;
     let mut by_makespan: Vec<usize> = (0..runs).collect();
     by_makespan.sort_by(|&a, &b| makespans[a].total_cmp(&makespans[b]));
     // Run again, so that memory does not grow with the number of runs.
-    let median = replay(seeds[by_makespan[runs / 2]], &Progress::default())?;
+    let median = replay(seeds[by_makespan[runs / 2]], options.is_observed, &Progress::default())?;
     Ok((median, Some(Distribution::new(makespans, has_noise))))
 }

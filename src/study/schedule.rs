@@ -14,6 +14,7 @@ use crate::platform::Platform;
 use crate::platform::noise::Noise;
 use crate::platform::placement::Slots;
 use crate::progress::Progress;
+use crate::runtime::path::Observed;
 use crate::runtime::tasks::bounds::Bounds;
 use crate::runtime::tasks::costs::TimeSource;
 use crate::runtime::tasks::luck::Luck;
@@ -104,6 +105,7 @@ pub(super) struct Scheduled {
     pub(super) makespan: f64,
     pub(super) schedule: Schedule,
     pub(super) machine: MachineUse,
+    pub(super) observed: Option<Observed>,
     pub(super) warnings: Vec<String>,
 }
 
@@ -161,6 +163,7 @@ pub(super) fn run(
     Ok(Scheduled {
         makespan,
         schedule,
+        observed: options.is_observed.then(|| execution.observed(&setup)),
         machine: MachineUse::new(platform, used, best.execution.usage, makespan),
         warnings,
     })
@@ -169,8 +172,8 @@ pub(super) fn run(
 impl Trial {
     fn new(setup: &Setup, policy: Policy, options: &Options, progress: &Progress) -> Result<Self> {
         let (prepared, tasks) = (Prepared::new(setup, policy, progress)?, setup.graph.len());
-        let mut luck = Luck::default();
-        let mut execution = prepared.run(setup, &luck, options.keeps_timeline, progress)?;
+        let (mut luck, keeps_copies) = (Luck::default(), options.keeps_timeline || options.is_observed);
+        let mut execution = prepared.run(setup, &luck, keeps_copies, progress)?;
         let asked = options.runs.map(|runs| usize::from(runs.get()));
         let runs = asked.unwrap_or((USUAL_TASKS_IN_ALL / tasks).min(USUAL_RUNS) | 1);
         // Noisy kernels change the expected makespan, so they are always drawn. The platform's noise is drawn on request.
@@ -188,7 +191,7 @@ impl Trial {
             let mut by_makespan: Vec<usize> = (0..runs).collect();
             by_makespan.sort_by(|&a, &b| makespans[a].total_cmp(&makespans[b]));
             luck = Luck::draw(tasks, seeds[by_makespan[runs / 2]], noise);
-            execution = prepared.run(setup, &luck, options.keeps_timeline, progress)?;
+            execution = prepared.run(setup, &luck, keeps_copies, progress)?;
             distribution = Some(Distribution::new(makespans, true));
         }
         let bounds = Bounds::new(setup, &luck);

@@ -29,6 +29,8 @@ pub struct Options {
     pub seed: u64,
     /// Whether to keep what happened when, at a cost in time and memory.
     pub(crate) keeps_timeline: bool,
+    /// Whether to find the critical path and the overlap, likewise.
+    pub(crate) is_observed: bool,
     /// The most threads for those runs; without a number, one for each core. Results do not depend on it.
     pub threads: Option<NonZeroUsize>,
 }

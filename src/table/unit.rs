@@ -45,6 +45,8 @@ impl Unit {
         let symbol = match symbol.trim_matches(['(', ')', '[', ']']) {
             "S" | "secs" | "seconds" | "Seconds" => "s",
             "MS" => "ms",
+            "j" => "J",
+            "kj" => "kJ",
             other => other,
         };
         let one = format!("1 {symbol}");

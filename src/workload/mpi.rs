@@ -146,4 +146,9 @@ pub(crate) trait Actions {
     fn next(&mut self, rank: Rank) -> Result<Option<(Action, u64)>>;
 
     fn place(&self, rank: Rank, position: u64) -> String;
+
+    /// The place, with what happens there if that is known.
+    fn describe(&self, rank: Rank, position: u64) -> String {
+        self.place(rank, position)
+    }
 }

@@ -119,6 +119,7 @@ impl PlatformFile {
             network: network::read(&network)?,
             mpi,
             noise: noise::read(&top)?,
+            shares_memory: true,
             warnings: self.warnings.clone(),
         };
         let hosts = top.sections("host", &[hosts::KEYS, &["name", "up", "down"]].concat())?;

@@ -247,6 +247,7 @@ impl Shape {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Choices {
     /// One for each of [`Operation::ALL`].
     pub(crate) algorithms: Vec<Choice>,

@@ -9,6 +9,7 @@
 
 mod axis;
 mod svg;
+mod text;
 
 pub(crate) use axis::Axis;
 
@@ -64,6 +65,11 @@ impl Plot {
         let ink = Ink::nth(self.legend.len());
         self.legend.push((name.to_owned(), ink));
         ink
+    }
+
+    /// Names a colour of the caller's choice in the legend. It comes after every [`Plot::series`].
+    pub(crate) fn name_ink(&mut self, name: &str, ink: Ink) {
+        self.legend.push((name.to_owned(), ink));
     }
 
     /// Later marks lie on top of earlier ones.

@@ -73,7 +73,9 @@ impl<'a> Machine<'a> {
         let bus = self.memory_bus(host).map(|resource| Load { resource, coefficient: 1.0 });
         let cores = (is_crowded && flop > 0.0).then(|| Load { resource: self.processor(host), coefficient: intensity });
         let loads: SmallVec<[Load; 2]> = bus.into_iter().chain(cores).collect();
-        let cap = self.platform.host(host).flop_rate.0 / intensity;
+        let kind = self.platform.host(host);
+        let unshared = kind.memory_bandwidth.filter(|_| bus.is_none()).map_or(f64::INFINITY, |rate| rate.0);
+        let cap = unshared.min(kind.flop_rate.0 / intensity);
         self.engine.start(&Activity { delay: 0.0, work: bytes, weight: 1.0, cap, loads: &loads }, token);
     }
 

@@ -176,7 +176,7 @@ impl Network {
     }
 
     pub(super) fn memory_bus(&mut self, platform: &Platform, engine: &mut Engine, host: HostId) -> Option<ResourceId> {
-        let bandwidth = platform.host(host).memory_bandwidth?;
+        let bandwidth = platform.host(host).memory_bandwidth.filter(|_| platform.shares_memory)?;
         self.memory_buses.resize(platform.hosts.len(), None);
         Some(*self.memory_buses[host.0 as usize].get_or_insert_with(|| engine.add_resource(bandwidth.0, Bound::Sum)))
     }

@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 
+use super::observer::Event;
 use super::protocol::{COMPLETE, Post, Stage};
 use super::ranks::Phase;
 use super::{INBOX_IS_READ, RANK_WAKES, Replay, SEND_IS_HANDED_OVER};
@@ -70,6 +71,9 @@ impl Replay<'_> {
             is_counted,
             handed_over: (send != COMPLETE).then(|| Token::new(SEND_IS_HANDED_OVER, send)),
         };
+        if is_counted {
+            self.observe(Event::Departs(id));
+        }
         self.inboxes.as_mut().expect(ORDERED).connections.send(&mut self.machine, (writer, reader), hosts, parcel)
     }
 
@@ -121,6 +125,7 @@ impl Replay<'_> {
             _ => {
                 let connections = &mut self.inboxes.as_mut().expect(ORDERED).connections;
                 if let Some(letter) = connections.advance(&mut self.machine, token) {
+                    self.observe(Event::Lands(letter.message));
                     self.inbox(letter.reader).letters.push_back(letter);
                     self.poll(letter.reader);
                 }
@@ -149,6 +154,7 @@ impl Replay<'_> {
     /// Reads all that is there, whether or not the rank waits for it.
     pub(super) fn read_inbox(&mut self, rank: Rank) -> Result<()> {
         while let Some(Letter { kind, message, .. }) = self.inbox(rank).letters.pop_front() {
+            self.observe(Event::Read(message, rank));
             match kind {
                 Kind::Eager => {
                     self.count_eager(rank, -1);

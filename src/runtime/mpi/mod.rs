@@ -2,17 +2,19 @@
 //!
 //! `ranks` steps them, `protocol` moves their messages, `mailbox` matches those, `collectives` expands a collective
 //! into messages, and `diagnosis` says what went wrong in a program that cannot finish. Over ordered
-//! connections, `inbox` moves the messages.
+//! connections, `inbox` moves the messages. If asked, an `observer` follows the critical path.
 
 mod collectives;
 mod diagnosis;
 mod inbox;
 mod keyed_queue;
 mod mailbox;
+mod observer;
 mod protocol;
 mod ranks;
 
 use super::machine::{Chance, Machine, Usage};
+use super::path::Observed;
 use crate::engine::Token;
 use crate::error::Result;
 use crate::platform::mpi::MpiModel;
@@ -22,6 +24,7 @@ use crate::slab::{Slab, index};
 use crate::workload::mpi::{Actions, Rank};
 use collectives::Planner;
 use inbox::Inboxes;
+use observer::Observer;
 use protocol::{Message, Request};
 use ranks::RankState;
 pub(crate) use ranks::Times;
@@ -37,6 +40,7 @@ const ACTIONS_PER_REPORT: u64 = 1 << 14;
 pub(crate) struct Replayed {
     pub(crate) ranks: Vec<Times>,
     pub(crate) usage: Usage,
+    pub(crate) observed: Option<Observed>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -59,6 +63,7 @@ struct Replay<'a> {
     messages: Slab<Message>,
     requests: Slab<Request>,
     inboxes: Option<Box<Inboxes<'a>>>,
+    observer: Option<Box<Observer>>,
     /// One more than the tests that have failed in a row, on any rank.
     test_streak: u32,
     /// How many waits and tests named no open request, and the first of them.
@@ -71,6 +76,7 @@ pub(crate) fn replay(
     actions: &mut dyn Actions,
     hosts: &[HostId],
     chance: Chance,
+    is_observed: bool,
     progress: &Progress,
 ) -> Result<Replayed> {
     let mut residents = vec![0; platform.hosts.len()];
@@ -88,6 +94,7 @@ pub(crate) fn replay(
         messages: Slab::default(),
         requests: Slab::default(),
         inboxes: Inboxes::new(&platform.mpi, hosts.len()),
+        observer: is_observed.then(|| Observer::new(hosts.len())),
         test_streak: 1,
         idle_waits: (0, None),
     };
@@ -96,6 +103,7 @@ pub(crate) fn replay(
     let warnings = diagnosis::crowding(platform, &residents).into_iter().chain(replay.loose_ends()).collect();
     Ok(Replayed {
         ranks: replay.ranks.iter().map(|rank| rank.times).collect(),
+        observed: replay.observed(),
         usage: replay.machine.finish(),
         warnings,
     })

@@ -7,6 +7,7 @@
 //! | larger | when matched, after any handshake | when it has arrived |
 
 use super::mailbox::Label;
+use super::observer::Event;
 use super::ranks::Phase;
 use super::{MESSAGE_ARRIVES, Replay};
 use crate::engine::Token;
@@ -91,6 +92,7 @@ impl Replay<'_> {
         let message =
             Message { label, destination, bytes, position, sent_at, send, receive: NONE, stage: Stage::Waiting };
         let (id, is_small) = (self.messages.insert(message), self.is_small(bytes));
+        self.observe(Event::Sent(id, send));
         if self.inboxes.is_some() {
             return self.announce(id).map(|()| send);
         }
@@ -109,6 +111,7 @@ impl Replay<'_> {
         let has_classes = self.is_small(0);
         let is_preferred = |message: u32| !has_classes || self.messages[message].bytes < self.model.eager_limit;
         if let Some(message) = self.ranks[rank as usize].mailbox.expect(label, receive, is_small, is_preferred) {
+            self.observe(Event::Found(message));
             self.pair(message, receive)?;
         }
         Ok(receive)
@@ -125,6 +128,7 @@ impl Replay<'_> {
             self.requests[receive].overhead = if overhead > 0.0 { self.at_least_resolution(overhead) } else { 0.0 };
         }
         self.messages[id].receive = receive;
+        self.observe(Event::Paired(id, receive));
         self.set_moving(receive);
         match stage {
             Stage::Waiting => self.launch(id)?,
@@ -161,6 +165,7 @@ impl Replay<'_> {
         if self.inboxes.is_some() {
             return self.grant(id);
         }
+        self.observe(Event::Departs(id));
         let mut handshake = 0.0;
         if send != COMPLETE && self.model.rendezvous == Rendezvous::Handshake {
             let announced_at = sent_at + self.machine.latency(from, to, self.model.header)?;
@@ -190,6 +195,7 @@ impl Replay<'_> {
     /// An eager message with no receive yet stays, and arrives again when it is matched.
     #[inline]
     pub(super) fn arrive(&mut self, id: u32) {
+        self.observe(Event::Arrives(id));
         let message = &mut self.messages[id];
         message.stage = Stage::Arrived;
         let Message { send, receive, .. } = *message;
@@ -217,6 +223,7 @@ impl Replay<'_> {
         if rank.phase == Phase::Blocked && (rank.awaited == 0 || rank.owed > 0.0) {
             rank.phase = Phase::Ready;
             self.ready.push(request.owner);
+            self.observe(Event::Wakes(id));
         }
         self.requests.release(id);
     }

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::collectives::{Running, Step};
 use super::keyed_queue::{Key, KeyedQueue};
 use super::mailbox::Mailbox;
+use super::observer::Event;
 use super::protocol::{COMPLETE, Post};
 use super::{ACTIONS_PER_REPORT, RANK_WAKES, Replay};
 use crate::engine::Token;
@@ -121,6 +122,7 @@ impl Replay<'_> {
     /// Runs a rank until it stops.
     #[inline]
     pub(super) fn resume(&mut self, rank: Rank) -> Result<()> {
+        self.observe(Event::Resumes(rank));
         let state = &mut self.ranks[rank as usize];
         state.account(self.machine.engine.now());
         state.phase = Phase::Ready;

@@ -10,6 +10,7 @@ pub(crate) mod costs;
 mod distance;
 mod execution;
 pub(crate) mod luck;
+mod observed;
 mod residency;
 pub(crate) mod schedulers;
 mod timeline;

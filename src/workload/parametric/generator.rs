@@ -159,4 +159,18 @@ impl Actions for Generator<'_> {
     fn place(&self, _: Rank, line: u64) -> String {
         format!("{}:{line}", self.program.source)
     }
+
+    fn describe(&self, rank: Rank, line: u64) -> String {
+        let kind = match self.program.phases.iter().find(|phase| phase.1 == line).map(|phase| &phase.0) {
+            Some(Phase::Compute(..)) => "compute",
+            Some(Phase::Halo { .. }) => "halo",
+            Some(Phase::Wait) | None => "wait",
+            Some(Phase::Wavefront { .. }) => "wavefront",
+            Some(Phase::Shift(..)) => "shift",
+            Some(Phase::Send { .. }) => "send",
+            Some(Phase::Collective { operation, .. }) => operation.name(),
+            Some(Phase::Farm(_)) => "farm",
+        };
+        format!("{} ({kind})", self.place(rank, line))
+    }
 }

@@ -1,0 +1,61 @@
+//! `prever scale`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum};
+
+use super::data::share;
+use super::output::Common;
+use super::page::PageFlag;
+use super::progress_bar::showing_progress;
+use super::scenario::{ConditionArgs, rank_count};
+use crate::error::Result;
+use crate::models::scaling::Mode;
+use crate::study::scale;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  prever scale halo3d --platform fat-tree --ranks 1,8,64,512,4096
+  prever scale run-4.trace run-8.trace run-16.trace --platform cluster.toml --report scaling.html")]
+pub(super) struct ScaleArgs {
+    /// A parametric workload or a task graph; or one trace for each count, which {ranks} in a name may stand for
+    #[arg(required = true, value_name = "WORKLOAD")]
+    workloads: Vec<PathBuf>,
+    /// A TOML or SimGrid XML file, or a built-in name such as fat-tree
+    #[arg(long, value_name = "FILE")]
+    platform: PathBuf,
+    /// The counts of ranks, or of cores for a task graph [default: those of the traces]
+    #[arg(long, value_name = "N,N,...", value_delimiter = ',', value_parser = rank_count())]
+    ranks: Vec<u32>,
+    /// The efficiency that is worth keeping
+    #[arg(long, value_name = "SHARE", default_value = "70%", value_parser = share)]
+    efficiency: f64,
+    /// Whether the problem stays the same or grows with the ranks [default: as its flop do]
+    #[arg(long, value_name = "KIND")]
+    scaling: Option<Scaling>,
+    #[command(flatten)]
+    conditions: ConditionArgs,
+    #[command(flatten)]
+    page: PageFlag,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Scaling {
+    Strong,
+    Weak,
+}
+
+pub(super) fn run(args: ScaleArgs, common: &Common) -> Result<ExitCode> {
+    let conditions = args.conditions.conditions(common);
+    let mode = args.scaling.map(|scaling| match scaling {
+        Scaling::Strong => Mode::Strong,
+        Scaling::Weak => Mode::Weak,
+    });
+    let scaling = showing_progress(|progress| {
+        let series = scale::load(&args.workloads, &args.platform, &args.ranks, &conditions, progress)?;
+        scale::scale(&series, mode, args.efficiency, progress)
+    })?;
+    args.page.print(&scaling, common)?;
+    Ok(ExitCode::SUCCESS)
+}

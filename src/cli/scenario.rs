@@ -1,0 +1,46 @@
+//! The flags that say how workloads are run, for every command that runs some.
+
+use std::num::{NonZeroU16, NonZeroUsize};
+use std::path::PathBuf;
+
+use clap::Args;
+use clap::builder::RangedI64ValueParser;
+
+use super::output::Common;
+use super::overrides::OverrideArgs;
+use crate::study::scenario::Conditions;
+use crate::study::simulate::Options;
+use crate::workload::mpi::MOST_RANKS;
+
+#[derive(Args)]
+pub(super) struct ConditionArgs {
+    /// The host of each rank: one a line, or NAME:COUNT
+    #[arg(long, value_name = "FILE")]
+    hostfile: Option<PathBuf>,
+    /// For a task graph: fixed, in-order, heft, peft, eager, work-stealing, dmda, or all to rank them
+    /// [default: in-order if every task says `on`, else heft]
+    #[arg(long, value_name = "NAME")]
+    scheduler: Option<String>,
+    /// Run so often with the platform's noise, and report the median and its spread
+    #[arg(long, value_name = "N")]
+    runs: Option<NonZeroU16>,
+    /// Seed of that noise
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    #[command(flatten)]
+    overrides: OverrideArgs,
+}
+
+impl ConditionArgs {
+    pub(super) fn conditions(self, common: &Common) -> Conditions {
+        let (Self { hostfile, scheduler, runs, seed, overrides }, threads) =
+            (self, NonZeroUsize::new(common.threads()));
+        let (parameters, overrides) = overrides.split();
+        let options = Options { hostfile, scheduler, runs, seed, threads, ..Options::default() };
+        Conditions { parameters, overrides, options }
+    }
+}
+
+pub(super) fn rank_count() -> RangedI64ValueParser<u32> {
+    clap::value_parser!(u32).range(1..=i64::from(MOST_RANKS))
+}

@@ -1,0 +1,66 @@
+//! What `simulate --explain` adds, in words.
+
+use std::io::{self, Write};
+
+use super::grid::Grid;
+use super::{bar, percent};
+use crate::runtime::path::{CriticalPath, Doing};
+use crate::study::explain::{Explanation, Upgrade};
+use crate::units::Seconds;
+
+const MOST_WORKERS: usize = 3;
+
+fn verb(doing: Doing) -> &'static str {
+    match doing {
+        Doing::Compute => "computing",
+        Doing::Transfer => "transferring",
+        Doing::Wait => "waiting",
+        Doing::Sleep => "sleeping",
+    }
+}
+
+pub(super) fn write(explanation: &Explanation, makespan: f64, out: &mut dyn Write) -> io::Result<()> {
+    if makespan == 0.0 {
+        return Ok(());
+    }
+    write_path(&explanation.observed.critical_path, makespan, out)?;
+    if let Some(overlap) = explanation.observed.overlap {
+        writeln!(out, "\nOverlap: {} of the communication is hidden behind computation", percent(overlap))?;
+    }
+    writeln!(out, "\nWhat a better machine would gain")?;
+    let mut grid = Grid::new(["with", "run time", "saved", ""]);
+    for what_if in &explanation.what_if {
+        let name = match what_if.change {
+            Upgrade::HalfLatency => "half the latency",
+            Upgrade::DoubleBandwidth => "twice the bandwidth",
+            Upgrade::DoubleFlopRate => "twice the flop rate",
+            Upgrade::DoubleMemoryBandwidth => "twice the memory bandwidth",
+        };
+        grid.push([name.to_owned(), Seconds(what_if.makespan_s).to_string(), percent(what_if.gain), bar(what_if.gain)]);
+    }
+    grid.write_text(out)
+}
+
+fn write_path(path: &CriticalPath, makespan: f64, out: &mut dyn Write) -> io::Result<()> {
+    let share = |seconds: f64| percent(seconds / makespan);
+    writeln!(out, "\nThe critical path: the chain of work and messages that ends last")?;
+    let parts = [path.compute_s, path.transfer_s, path.wait_s, path.sleep_s];
+    let kinds = [Doing::Compute, Doing::Transfer, Doing::Wait, Doing::Sleep];
+    let mut grid = Grid::new([""; 0]);
+    for (doing, seconds) in kinds.into_iter().zip(parts).filter(|part| part.1 > 1e-9 * makespan) {
+        grid.push([verb(doing).to_owned(), Seconds(seconds).to_string(), share(seconds), bar(seconds / makespan)]);
+    }
+    grid.write_text(out)?;
+
+    writeln!(out)?;
+    let mut grid = Grid::new(["most of it is at", "", "steps", "time", "share"]);
+    for place in &path.places {
+        let (doing, time) = (verb(place.doing).to_owned(), Seconds(place.time_s).to_string());
+        grid.push([place.name.clone(), doing, place.steps.to_string(), time, share(place.time_s)]);
+    }
+    grid.write_text(out)?;
+    let named = path.workers.iter().take(MOST_WORKERS).map(|one| format!("{} ({})", one.name, share(one.time_s)));
+    let others = path.workers_crossed.checked_sub(MOST_WORKERS).filter(|&count| count > 0);
+    let all: Vec<String> = named.chain(others.map(|count| format!("{count} more"))).collect();
+    writeln!(out, "  It runs through {}.", super::listed(&all))
+}

@@ -1,0 +1,317 @@
+//! How a program scales: the answer in words, its curves, and its table.
+
+use std::io::{self, Write};
+
+use super::grid::Grid;
+use super::page::{Illustrated, Page};
+use super::plot::{Axis, Ink, Plot};
+use super::{Report, cell, counted, percent};
+use crate::models::scaling::Mode;
+use crate::models::scaling::laws::Kind;
+use crate::study::scale::{Fit, Point, Scaling};
+use crate::units::{Joules, Seconds, significant};
+
+struct Loss {
+    key: &'static str,
+    name: &'static str,
+    meaning: &'static str,
+    /// In a bar at a terminal, and on a page.
+    mark: char,
+    colour: usize,
+}
+
+const fn loss(key: &'static str, name: &'static str, meaning: &'static str, mark: char, colour: usize) -> Loss {
+    Loss { key, name, meaning, mark, colour }
+}
+
+/// In the order of a split's parts.
+const LOSSES: [Loss; 6] = [
+    loss("computation", "extra work", "the ranks compute more in all", '+', 6),
+    loss("load_balance", "load balance", "some ranks have more work than others", '▚', 2),
+    loss("serialisation", "serialisation", "ranks wait for each other's results", '=', 5),
+    loss("transfer", "transfer", "messages take time even on an idle network", '░', 4),
+    loss("memory_contention", "memory contention", "the cores of a node share its memory bandwidth", '▒', 3),
+    loss("network_contention", "network contention", "messages compete for links", '#', 1),
+];
+const BAR_WIDTH: f64 = 40.0;
+/// A loss below this share would be shown as 0.0%.
+const VISIBLE: f64 = 5e-4;
+/// A law that misses a point by more than this share describes the curve poorly.
+const POOR_FIT: f64 = 0.15;
+
+fn ranks(count: u32) -> String {
+    counted(count as usize, "rank")
+}
+
+fn law_name(fit: &Fit) -> &'static str {
+    if fit.law == Kind::Gustafson { "Gustafson" } else { "Amdahl" }
+}
+
+/// The largest loss, if any is worth naming.
+fn main_loss(point: &Point) -> Option<String> {
+    let (lost, Loss { name, meaning, .. }) =
+        point.lost.parts().into_iter().zip(LOSSES).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let efficiency = percent(point.efficiency);
+    (lost > VISIBLE).then(|| {
+        format!(
+            "At {} efficiency is {efficiency}. The largest loss, {}, is {name}: {meaning}.",
+            ranks(point.ranks),
+            percent(lost)
+        )
+    })
+}
+
+impl Scaling {
+    fn title(&self) -> String {
+        let kind = if self.scaling == Mode::Weak { "Weak" } else { "Strong" };
+        format!("{kind} scaling of {} on {}{}", self.workload, self.platform, self.calibration)
+    }
+
+    fn last(&self) -> &Point {
+        &self.points[self.points.len() - 1]
+    }
+
+    fn answer(&self) -> Vec<String> {
+        let (first, last) = (&self.points[0], self.last());
+        let target = format!("{}%", significant(100.0 * self.target_efficiency, 4));
+        let beyond = self.points.iter().find(|point| point.ranks > self.efficient_ranks);
+        let mut sentences = vec![match beyond {
+            None => format!("It keeps {target} efficiency up to {}, the most that were tried.", ranks(last.ranks)),
+            Some(next) if self.efficient_ranks == first.ranks => {
+                format!("It falls below {target} efficiency between {} and {}.", first.ranks, ranks(next.ranks))
+            }
+            Some(next) => format!(
+                "It keeps {target} efficiency up to {}, but not at {}.",
+                ranks(self.efficient_ranks),
+                next.ranks
+            ),
+        }];
+        let fastest = self.points.iter().find(|point| point.ranks == self.fastest_ranks).unwrap_or(last);
+        let (time, speedup) = (Seconds(fastest.makespan_s), significant(fastest.speedup, 3));
+        let end = self
+            .slowdown_ranks
+            .map_or("No count tried slows it down.".to_owned(), |count| format!("At {count} it slows down."));
+        sentences.push(match (fastest.ranks == first.ranks, self.scaling) {
+            (true, _) => format!("No count beats {}, which takes {time}. {end}", ranks(first.ranks)),
+            (false, Mode::Strong) => {
+                format!(
+                    "It is fastest on {}: {time}, a speed-up of {speedup} over {}. {end}",
+                    ranks(fastest.ranks),
+                    ranks(first.ranks)
+                )
+            }
+            (false, Mode::Weak) => {
+                format!(
+                    "It works fastest on {}, at {speedup} times the rate of {}. {end}",
+                    ranks(fastest.ranks),
+                    ranks(first.ranks)
+                )
+            }
+        });
+        sentences.extend(beyond.into_iter().filter(|next| next.ranks < last.ranks).chain([last]).filter_map(main_loss));
+        sentences.extend(self.fit.iter().map(|fit| {
+            let (law, serial) = (law_name(fit), significant(100.0 * fit.serial_fraction, 2));
+            let verdict =
+                if fit.largest_error > POOR_FIT { "a poor fit: it misses by up to" } else { "which fits within" };
+            format!("The nearest {law} curve has a serial part of {serial}%, {verdict} {}.", percent(fit.largest_error))
+        }));
+        sentences
+    }
+
+    fn table(&self) -> Grid {
+        let figure = |value: f64| significant(value, 3);
+        let interval = |[low, high]: [f64; 2]| format!("{} to {}", Seconds(low), Seconds(high));
+        Grid::of_filled_columns(self.points.iter().map(|point| {
+            vec![
+                ("ranks", point.ranks.to_string()),
+                ("hosts", point.hosts_used.to_string()),
+                ("time", Seconds(point.makespan_s).to_string()),
+                ("90% of runs", cell(point.makespan_interval_s.map(interval))),
+                ("speed-up", figure(point.speedup)),
+                (self.fit.as_ref().map_or("", law_name), cell(point.fitted_speedup.map(figure))),
+                ("efficiency", percent(point.efficiency)),
+                ("core-hours", figure(point.core_hours)),
+                ("energy", cell(point.energy_j.map(Joules))),
+                ("cost", cell(point.cost.map(figure))),
+            ]
+        }))
+    }
+
+    /// The positions of the losses that show at some count.
+    fn visible_losses(&self) -> Vec<usize> {
+        (0..LOSSES.len()).filter(|&at| self.points.iter().any(|point| point.lost.parts()[at].abs() > VISIBLE)).collect()
+    }
+
+    fn loss_table(&self) -> Grid {
+        let visible = self.visible_losses();
+        let mut grid = Grid::new(["ranks"].into_iter().chain(visible.iter().map(|&at| LOSSES[at].name)));
+        for point in &self.points[1..] {
+            grid.push(
+                [point.ranks.to_string()].into_iter().chain(visible.iter().map(|&at| percent(point.lost.parts()[at]))),
+            );
+        }
+        grid
+    }
+
+    /// Where the efficiency ends and then each visible loss. A part that gains has no length, and shortens the others.
+    fn stack(&self, point: &Point) -> Vec<f64> {
+        let losses: Vec<f64> = self.visible_losses().iter().map(|&at| point.lost.parts()[at].max(0.0)).collect();
+        let fit = (1.0 - point.efficiency).max(0.0) / losses.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        let lengths = std::iter::once(point.efficiency).chain(losses.iter().map(|loss| loss * fit));
+        lengths.scan(0.0, |end, length| Some(std::mem::replace(end, *end + length) + length)).collect()
+    }
+
+    fn write_loss_bars(&self, out: &mut dyn Write) -> io::Result<()> {
+        let losses = self.visible_losses().into_iter().map(|at| (LOSSES[at].mark, LOSSES[at].name));
+        let kinds: Vec<(char, &str)> = [('█', "efficiency")].into_iter().chain(losses).collect();
+        let longest = self.points.iter().map(|point| point.efficiency).fold(1.0, f64::max);
+        let mut grid = Grid::new([""; 0]);
+        for point in &self.points {
+            let mut bar = Vec::new();
+            for (end, kind) in self.stack(point).into_iter().zip(&kinds) {
+                bar.resize((BAR_WIDTH * end / longest).round() as usize, kind.0);
+            }
+            grid.push([point.ranks.to_string(), percent(point.efficiency), String::from_iter(bar)]);
+        }
+        grid.write_text(out)?;
+        kinds.chunks(4).try_for_each(|line| {
+            writeln!(out, "{}", line.iter().map(|(mark, name)| format!("  {mark} {name}")).collect::<String>())
+        })
+    }
+
+    fn curve(&self, value: impl Fn(&Point) -> Option<f64>) -> Vec<[f64; 2]> {
+        self.points.iter().filter_map(|point| Some([f64::from(point.ranks), value(point)?])).collect()
+    }
+
+    /// The simulated values, over the ideal ones.
+    fn plot(&self, axis: Axis, simulated: Vec<[f64; 2]>, ideal: Vec<[f64; 2]>, fit: Option<&Fit>) -> Plot {
+        const STEPS: u32 = 48;
+        let mut plot = Plot::new(Axis::new("ranks", "").logarithmic(), axis);
+        let ink = plot.series(if ideal.is_empty() { "" } else { "simulated" });
+        let fitted = fit.map(|fit| (fit, plot.series(&format!("{} fit", law_name(fit)))));
+        if !ideal.is_empty() {
+            plot.name_ink("ideal", Ink::GREY);
+            plot.dashed_line(Ink::GREY, ideal);
+        }
+        plot.line(ink, simulated.clone());
+        if let Some((fit, ink)) = fitted {
+            let [first, last] = [&self.points[0], self.last()].map(|point| f64::from(point.ranks));
+            let counts = (0..=STEPS).map(|step| match step {
+                STEPS => last,
+                _ => first * (last / first).powf(f64::from(step) / f64::from(STEPS)),
+            });
+            plot.dashed_line(ink, counts.map(|ranks| [ranks, fit.speedup(ranks)]));
+        }
+        plot.points(ink, simulated);
+        plot
+    }
+
+    fn speedup_plot(&self) -> Plot {
+        let name = if self.scaling == Mode::Weak { "scaled speed-up" } else { "speed-up" };
+        let ideal = self.curve(|point| Some(f64::from(point.ranks) / f64::from(self.points[0].ranks)));
+        self.plot(Axis::new(name, "").logarithmic(), self.curve(|point| Some(point.speedup)), ideal, self.fit.as_ref())
+    }
+
+    fn time_plot(&self) -> Plot {
+        let axis = Axis::new("time", "s");
+        let axis = if self.scaling == Mode::Weak { axis.including_zero() } else { axis.logarithmic() };
+        let ideal = self.curve(|point| Some(point.makespan_s * point.efficiency));
+        let mut plot = self.plot(axis, self.curve(|point| Some(point.makespan_s)), ideal, None);
+        let interval = |point: &Point| Some((f64::from(point.ranks), point.makespan_interval_s?));
+        plot.band(Ink::nth(0), &self.points.iter().filter_map(interval).collect::<Vec<_>>());
+        plot
+    }
+
+    fn loss_plot(&self) -> Plot {
+        let counts = Axis::categories(self.points.iter().map(|point| ranks(point.ranks)));
+        let mut plot = Plot::new(Axis::new("share of the core time, %", "").including_zero(), counts);
+        let kept = plot.series("efficiency");
+        let visible = self.visible_losses();
+        visible.iter().for_each(|&at| plot.name_ink(LOSSES[at].name, Ink::nth(LOSSES[at].colour)));
+        for (row, point) in (0..).map(f64::from).zip(&self.points) {
+            let losses =
+                visible.iter().map(|&at| (Ink::nth(LOSSES[at].colour), LOSSES[at].name, point.lost.parts()[at]));
+            let mut start = 0.0;
+            for (end, (ink, name, share)) in
+                self.stack(point).into_iter().zip([(kept, "efficiency", point.efficiency)].into_iter().chain(losses))
+            {
+                plot.bar(
+                    ink,
+                    [100.0 * start, row - 0.35],
+                    [100.0 * end, row + 0.35],
+                    format!("{name}: {}", percent(share)),
+                );
+                start = end;
+            }
+        }
+        plot
+    }
+}
+
+impl Report for Scaling {
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "{}", self.title())?;
+        self.answer().iter().try_for_each(|sentence| writeln!(out, "  {sentence}"))?;
+        writeln!(out)?;
+        self.table().write_text(out)?;
+        writeln!(out)?;
+        self.speedup_plot().write_text(out)?;
+        if self.visible_losses().is_empty() {
+            return Ok(());
+        }
+        writeln!(out, "\nWhere efficiency is lost")?;
+        self.write_loss_bars(out)?;
+        writeln!(out)?;
+        self.loss_table().write_text(out)
+    }
+
+    fn rows(&self) -> Option<Grid> {
+        let names = "ranks hosts_used makespan_s makespan_low_s makespan_high_s speedup efficiency fitted_speedup core_hours energy_j cost";
+        let losses = LOSSES.map(|loss| format!("lost_{}", loss.key));
+        let mut grid = Grid::new(names.split(' ').chain(losses.iter().map(String::as_str)).chain(["calibrated"]));
+        for point in &self.points {
+            let [low, high] = [0, 1].map(|end| point.makespan_interval_s.map(|ends| ends[end]));
+            let counts = [f64::from(point.ranks), point.hosts_used as f64, point.makespan_s].map(Some);
+            let ratios = [Some(point.speedup), Some(point.efficiency), point.fitted_speedup];
+            let spent = [Some(point.core_hours), point.energy_j, point.cost];
+            let figures = [&counts[..], &[low, high], &ratios, &spent, &point.lost.parts().map(Some)].concat();
+            grid.push(figures.into_iter().map(cell).chain([self.calibration.calibrated.to_string()]));
+        }
+        Some(grid)
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.warnings.clone()
+    }
+}
+
+impl Illustrated for Scaling {
+    fn page(&self) -> Page {
+        let mut page = Page::new(self.title());
+        self.answer().into_iter().for_each(|sentence| page.say(sentence));
+        let base = ranks(self.points[0].ranks);
+        page.figure("Speed-up", &self.speedup_plot(), &format!("Over {base}. Only the dots were simulated."));
+        let caption = format!("Each loss is what that cost adds beyond its share on {base}.");
+        page.figure("Efficiency, and where it is lost", &self.loss_plot(), &caption);
+        let has_noise = self.points.iter().any(|point| point.makespan_interval_s.is_some());
+        let caption = if has_noise { "Medians; the band holds 90% of the runs." } else { "Without noise." };
+        page.figure("Time", &self.time_plot(), caption);
+        let energy = self.curve(|point| point.energy_j);
+        let (heading, axis, spent, caption) = if energy.is_empty() {
+            (
+                "Core-hours",
+                Axis::new("core-hours", ""),
+                self.curve(|point| Some(point.core_hours)),
+                "Ranks times hours.",
+            )
+        } else {
+            ("Energy", Axis::new("energy", "J"), energy, "Of the hosts used, their idle cores included.")
+        };
+        page.figure(heading, &self.plot(axis.including_zero(), spent, Vec::new(), None), caption);
+        page.table("By rank count", self.table());
+        if !self.visible_losses().is_empty() {
+            page.table("Efficiency lost to", self.loss_table());
+        }
+        page
+    }
+}

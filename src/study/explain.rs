@@ -1,0 +1,80 @@
+//! Why a run takes as long as it does, and what a better machine would gain. The fields are JSON keys.
+
+use serde::Serialize;
+
+use super::prediction::{Detail, Prediction};
+use super::scenario::{Scenario, run_all};
+use crate::error::Result;
+use crate::platform::what_if::Change;
+use crate::progress::Progress;
+use crate::runtime::path::Observed;
+use crate::runtime::tasks::costs::TimeSource;
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Explanation {
+    #[serde(flatten)]
+    pub(crate) observed: Observed,
+    /// The greatest gain first.
+    pub(crate) what_if: Vec<WhatIf>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct WhatIf {
+    pub(crate) change: Upgrade,
+    pub(crate) makespan_s: f64,
+    /// The share of the time that it saves.
+    pub(crate) gain: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Upgrade {
+    HalfLatency,
+    DoubleBandwidth,
+    DoubleFlopRate,
+    DoubleMemoryBandwidth,
+}
+
+const UPGRADES: [(Upgrade, Change); 4] = [
+    (Upgrade::HalfLatency, Change { latency: 0.5, ..Change::NONE }),
+    (Upgrade::DoubleBandwidth, Change { bandwidth: 2.0, ..Change::NONE }),
+    (Upgrade::DoubleFlopRate, Change { flop_rate: 2.0, ..Change::NONE }),
+    (Upgrade::DoubleMemoryBandwidth, Change { memory_bandwidth: 2.0, ..Change::NONE }),
+];
+
+impl Explanation {
+    pub(super) fn new(observed: Observed) -> Self {
+        Self { observed, what_if: Vec::new() }
+    }
+}
+
+/// The prediction with its explanation.
+pub(crate) fn explain(mut scenario: Scenario, progress: &Progress) -> Result<Prediction> {
+    scenario.options.is_observed = true;
+    let changes = std::iter::once(Change::NONE).chain(UPGRADES.map(|upgrade| upgrade.1));
+    let runs: Vec<_> = changes.map(|change| (&scenario, change)).collect();
+    let mut predictions = run_all(&runs, scenario.options.threads(), progress)?;
+    let mut prediction = predictions.remove(0);
+    let makespan = prediction.makespan_s;
+    let what_if = |(&(change, _), upgraded): (&(Upgrade, Change), Prediction)| {
+        let gain = if makespan > 0.0 { 1.0 - upgraded.makespan_s / makespan } else { 0.0 };
+        WhatIf { change, makespan_s: upgraded.makespan_s, gain }
+    };
+    if let Some(explanation) = &mut prediction.explanation {
+        explanation.what_if = UPGRADES.iter().zip(predictions).map(what_if).collect();
+        explanation.what_if.sort_by(|a, b| b.gain.total_cmp(&a.gain));
+    }
+    prediction.warnings.extend(unscaled_tasks(&prediction.detail));
+    Ok(prediction)
+}
+
+fn unscaled_tasks(detail: &Detail) -> Option<String> {
+    let Detail::Tasks(schedule) = detail else { return None };
+    let count: usize = [TimeSource::Given, TimeSource::KernelModel]
+        .iter()
+        .filter_map(|source| schedule.time_sources.get(source))
+        .sum();
+    (count > 0).then(|| {
+        format!("{count} of the tasks have given or measured times, which a higher flop rate leaves as they are")
+    })
+}

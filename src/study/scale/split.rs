@@ -1,0 +1,76 @@
+//! Where a run's time goes, from runs on ever less ideal copies of the platform. The parts add up to the makespan.
+
+use serde::Serialize;
+
+use crate::platform::what_if::Change;
+use crate::study::prediction::{Detail, Prediction};
+
+/// Each brings back one cost that the one before it lacks.
+pub(super) const LADDER: [Change; 4] =
+    [Change::INSTANT_MESSAGES, Change::NO_CONTENTION, Change::PRIVATE_LINKS, Change::NONE];
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(crate) struct Split {
+    /// The mean worker's.
+    computation: f64,
+    /// From the mean worker's to the busiest one's.
+    load_balance: f64,
+    /// From there to the makespan with instant messages.
+    serialisation: f64,
+    transfer: f64,
+    memory_contention: f64,
+    network_contention: f64,
+}
+
+impl Split {
+    /// One run for each step of the [`LADDER`].
+    pub(super) fn new(runs: &[Prediction]) -> Self {
+        let [instant, alone, sharing_memory, real] = std::array::from_fn(|step| runs[step].makespan_s);
+        let [mean, most] = busy_times(&runs[0].detail);
+        let part = |from: f64, to: f64| if (to - from).abs() > ROUNDING * real { to - from } else { 0.0 };
+        Self::from_parts([
+            mean,
+            part(mean, most),
+            part(most, instant),
+            part(instant, alone),
+            part(alone, sharing_memory),
+            part(sharing_memory, real),
+        ])
+    }
+
+    fn from_parts(parts: [f64; 6]) -> Self {
+        let [computation, load_balance, serialisation, transfer, memory_contention, network_contention] = parts;
+        Self { computation, load_balance, serialisation, transfer, memory_contention, network_contention }
+    }
+
+    /// In the order of the fields.
+    pub(crate) fn parts(&self) -> [f64; 6] {
+        let Self { computation, load_balance, serialisation, transfer, memory_contention, network_contention } = *self;
+        [computation, load_balance, serialisation, transfer, memory_contention, network_contention]
+    }
+
+    /// The share of the makespan by which each part exceeds that of `base`, which ideally shrinks to `ideal` of itself.
+    pub(super) fn excess(&self, base: &Self, ideal: f64, makespan: f64) -> Self {
+        let (parts, base) = (self.parts(), base.parts());
+        let share = |at: usize| (parts[at] - ideal * base[at]) / makespan;
+        Self::from_parts(std::array::from_fn(|at| if share(at).abs() > ROUNDING { share(at) } else { 0.0 }))
+    }
+}
+
+/// A part smaller than this share of the makespan comes from rounding.
+const ROUNDING: f64 = 1e-12;
+
+/// Of the mean worker and of the busiest. The cores of a host take tasks from one queue, and so count as equally busy.
+fn busy_times(detail: &Detail) -> [f64; 2] {
+    let groups: Vec<(f64, f64)> = match detail {
+        Detail::Ranks(ranks) => ranks
+            .rank_compute_s
+            .iter()
+            .zip(&ranks.rank_sleep_s)
+            .map(|(compute, sleep)| (compute + sleep, 1.0))
+            .collect(),
+        Detail::Tasks(tasks) => tasks.resources.iter().map(|unit| (unit.busy_s, f64::from(unit.workers))).collect(),
+    };
+    let (busy, workers) = groups.iter().fold((0.0, 0.0), |sum, group| (sum.0 + group.0, sum.1 + group.1));
+    [busy / workers, groups.iter().map(|(busy, workers)| busy / workers).fold(0.0, f64::max)]
+}

@@ -1,0 +1,139 @@
+use serde_json::{Value, json};
+
+use super::common::assert_refused;
+use super::{SLOW, assert_says, check, folder, json, text, words};
+
+const TIMES: &str = "workload,platform,time_s
+A,X,322\nB,X,694\nC,X,440\nA,Y,369\nB,Y,801\nC,Y,484\nA,Z,310\nB,Z,714\nC,Z,441\n";
+
+fn weighted_scores() -> Value {
+    let score = |[a, b, c]: [f64; 3]| 0.65 * a / 310.0 + 0.25 * b / 694.0 + 0.1 * c / 440.0;
+    json!({"winner": "Z", "platforms": [
+        {"name": "X", "score": score([322.0, 694.0, 440.0]), "within_noise": null},
+        {"name": "Y", "score": score([369.0, 801.0, 484.0])},
+        {"name": "Z", "score": score([310.0, 714.0, 441.0])},
+    ]})
+}
+
+#[test]
+fn times_are_normalised_to_the_best_and_weighted() {
+    let (folder, line) = (folder(&[("times.csv", TIMES)]), "compare --from times.csv --weights 65,25,10");
+    check(folder.path(), line, &weighted_scores());
+    check(folder.path(), "compare --from times.csv --weights 0.65,0.25,0.1", &weighted_scores());
+    assert_says(&text(folder.path(), line), &["Z wins", "1.01  █", "1.03  █", "1.17  █", "noise is unknown"]);
+    let rows = text(folder.path(), &format!("{line} --csv"));
+    assert_says(&rows, &["workload,platform,weight,ranks,time_s,", "\nA,Z,0.65,,310,1,,1,,,1.007"]);
+}
+
+#[test]
+fn a_table_may_bring_its_own_weights_units_energies_and_costs() {
+    let table = "Workload;Platform;Time (min);Energy (kJ);cost;weight
+a;p;1;4;1;3\na;q;2;2;1;3\nb;p;3;1;6;1\nb;q;1,5;2;2;1\n";
+    let want = json!({"winner": "p", "platforms": [
+        {"score": 1.25, "energy_score": 1.75, "cost_score": 1.5}, {"score": 1.75, "energy_score": 1.25, "cost_score": 1},
+    ], "workloads": [{"results": [{"time_s": 60, "energy_j": 4000}, {}]}, {"weight": 0.25}]});
+    let folder = folder(&[("t.csv", table)]);
+    check(folder.path(), "compare --from t.csv", &want);
+    check(folder.path(), "compare --from t.csv --weights 0,1", &json!({"winner": "q"}));
+}
+
+#[test]
+fn a_column_that_is_not_used_is_named() {
+    let folder = folder(&[("t.csv", "workload,platform,time_s,ranks,cost\na,p,1,8,\na,q,2,8,\n")]);
+    let warnings = json(folder.path(), "compare --from t.csv")["warnings"].to_string();
+    assert_says(&warnings, &["not used: ranks;"]);
+}
+
+#[test]
+fn repeated_runs_are_judged_by_welch_s_test() {
+    let verdict = |shifts: &[f64]| {
+        let rows =
+            shifts.iter().flat_map(|shift| [10.0, 11.0, 12.0].map(|time| format!("a,p{shift},{}\n", time + shift)));
+        let folder = folder(&[("t.csv", &format!("workload,platform,time_s\n{}", rows.collect::<String>()))]);
+        let is_within = json(folder.path(), "compare --from t.csv")["platforms"][1]["within_noise"].as_bool().unwrap();
+        assert_eq!(text(folder.path(), "compare --from t.csv").contains("is within the noise"), is_within);
+        is_within
+    };
+    // The standard error is sqrt(2/3) and t(0.975, 4) is 2.776, so the line lies at 2.267.
+    assert!(verdict(&[0.0, 2.26]));
+    assert!(!verdict(&[0.0, 2.27]));
+    // Three pairs: t(1 - 0.025/3, 4) is 3.961, and the line 3.234.
+    assert!(verdict(&[0.0, 3.23, 50.0]));
+    assert!(!verdict(&[0.0, 3.24, 50.0]));
+}
+
+#[test]
+fn simulated_platforms_are_scored_on_time_energy_and_cost() {
+    // With cores twice as fast, `gather` takes 4.35 s for 6.6 s, and `alone` 3 s for 6 s.
+    let fast = SLOW.replace("1 Gflop/s", "2 Gflop/s").replace("100 W", "400 W").replace("3600", "4800");
+    let folder = folder(&[("fast.toml", &fast), ("alone", "0 compute 6e9\n")]);
+    let ratios = [6.6 / 4.35, 2.0];
+    let mean = |of: fn(f64) -> f64| 0.75 * of(ratios[0]) + 0.25 * of(ratios[1]);
+    let want = json!({"winner": "fast.toml", "platforms": [
+        {"name": "slow.toml", "score": mean(|ratio| ratio), "energy_score": 1, "cost_score": mean(|ratio| 0.75 * ratio)},
+        {"name": "fast.toml", "score": 1, "energy_score": mean(|ratio| 4.0 / ratio), "cost_score": 1, "calibrated": false},
+    ]});
+    let line = "compare gather alone --platform slow.toml --platform fast.toml --weights 3,1";
+    check(folder.path(), line, &want);
+    assert_says(
+        &text(folder.path(), line),
+        &["fast.toml wins", "On energy, slow.toml is best", "fast.toml (uncalibrated)"],
+    );
+}
+
+#[test]
+fn a_platform_s_noise_hides_a_small_difference_however_many_runs_are_made() {
+    let with_rate = |rate: &str| format!("{}[noise]\ncompute = 0.05\n", SLOW.replace("1 Gflop/s", rate));
+    let [same, near, far] = ["1 Gflop/s", "0.97 Gflop/s", "0.5 Gflop/s"].map(with_rate);
+    let folder = folder(&[("a", &same), ("b", &near), ("c", &far), ("alone", "0 compute 6e9\n")]);
+    let want = json!({"platforms": [{"within_noise": null}, {"within_noise": true}, {"within_noise": false}]});
+    for runs in ["", " --runs 400"] {
+        check(folder.path(), &format!("compare alone --platform a --platform b --platform c{runs}"), &want);
+    }
+}
+
+#[test]
+fn a_parameter_may_be_set_for_one_workload() {
+    let workload = "format = 1\n[parameters]\nn = 1\n[[phase]]\nkind = \"compute\"\nflop = \"n * 1e9\"\n";
+    let folder = folder(&[("a.toml", workload), ("b.toml", workload)]);
+    let line = "compare a.toml b.toml --platform slow.toml --platform node.toml --ranks 2 --set n=2";
+    let taking = |time: f64| json!({"results": [{"time_s": time, "ranks": 2}, {"time_s": time}]});
+    check(folder.path(), &format!("{line} --set b:n=5"), &json!({"workloads": [taking(2.0), taking(5.0)]}));
+    assert_refused(folder.path(), &words(&format!("{line} --set c:n=5")), &["unknown workload `c`"]);
+}
+
+#[test]
+fn names_stay_text_on_the_page_and_in_csv() {
+    let folder = folder(&[("t.csv", "workload,platform,time_s\n=1+1,<script>,1\n=1+1,b,2\n")]);
+    assert_says(&text(folder.path(), "compare --from t.csv --csv --report p.html"), &["\n'=1+1,<script>,"]);
+    let page = std::fs::read_to_string(folder.path().join("p.html")).unwrap();
+    assert!(page.contains("&lt;script&gt; wins") && !page.contains("<script>"));
+}
+
+#[test]
+fn tables_and_options_that_rank_nothing_are_refused() {
+    let folder = folder(&[
+        ("times", TIMES),
+        ("gap", &TIMES.replace("B,Y,801\n", "")),
+        ("case", &TIMES.replace("B,Y", "B,y")),
+        ("zero", &TIMES.replace("801", "0")),
+        ("one", "workload,platform,time_s\na,p,1\n"),
+        ("weights", "workload,platform,time_s,weight\na,p,1,1\na,q,1,2\n"),
+    ]);
+    for (line, reason) in [
+        ("--from gap", "`B` has no time on `Y`"),
+        ("--from case", "spell them alike"),
+        ("--from zero", "zero:6"),
+        ("--from one", "another platform"),
+        ("--from weights", "weights:3"),
+        ("--from times --weights 1,2", "in this order: A, B, C"),
+        ("--from times --weights 0,0,0", "not all 0"),
+        ("--from times --weights=1,-1,1", "0 or more"),
+        ("--from times --weights 1,nan,1", "0 or more"),
+        ("--from times --platform slow.toml", "cannot be used with"),
+        ("gather --platform slow.toml", "two platforms"),
+        ("gather --platform slow.toml --platform slow.toml", "twice"),
+    ] {
+        assert_refused(folder.path(), &words(&format!("compare {line}")), &[reason]);
+    }
+}

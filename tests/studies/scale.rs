@@ -1,0 +1,153 @@
+use serde_json::json;
+
+use super::common::assert_refused;
+use super::{assert_says, check, folder, json, text, words};
+
+const ALONE: (&str, &str) = ("alone", "0 compute 6e9\n");
+
+#[test]
+fn lost_efficiency_is_split_by_cause() {
+    // The mean rank computes for 2.5 s where 2 s would do, and the busiest for 3 s. With instant messages the run
+    // takes 4.5 s. One message adds 1.1 s, and the other one on the same link 1 s more.
+    let split = json!({"computation": 2.5, "load_balance": 0.5, "serialisation": 1.5, "transfer": 1.1,
+        "memory_contention": 0, "network_contention": 1});
+    let lost = json!({"computation": 0.5 / 6.6, "load_balance": 0.5 / 6.6, "serialisation": 1.5 / 6.6,
+        "transfer": 1.1 / 6.6, "memory_contention": 0, "network_contention": 1.0 / 6.6});
+    let want = json!({"scaling": "strong", "efficient_ranks": 1, "fastest_ranks": 1, "slowdown_ranks": 3, "points": [
+        {"ranks": 1, "makespan_s": 6, "speedup": 1, "efficiency": 1, "energy_j": 600, "cost": 6},
+        {"ranks": 3, "makespan_s": 6.6, "speedup": 6.0 / 6.6, "efficiency": 2.0 / 6.6, "core_hours": 19.8 / 3600.0,
+            "energy_j": 1980, "cost": 19.8, "split_s": split, "lost": lost},
+    ]});
+    let folder = folder(&[ALONE]);
+    check(folder.path(), "scale gather alone --platform slow.toml", &want);
+    let shown = text(folder.path(), "scale gather alone --platform slow.toml");
+    assert_says(&shown, &["At 3 it slows down", "22.7%, is serialisation", "●", "█"]);
+}
+
+#[test]
+fn instant_messages_take_no_time_under_any_protocol() {
+    let xml = r#"<platform version="4.1"><cluster id="c" prefix="n" suffix="" radical="0-3" speed="1Gf" bw="1MBps"
+        lat="1ms" bb_bw="1MBps" bb_lat="1ms"/></platform>"#;
+    let folder = folder(&[ALONE, ("simgrid.xml", xml)]);
+    let want = json!({"points": [{}, {"split_s": {"computation": 2.5, "load_balance": 0.5, "serialisation": 1.5}}]});
+    for platform in [
+        "simgrid.xml",
+        "slow.toml --set mpi.eager_limit=1kB --set mpi.send_overhead.fixed=1s --set mpi.receive_overhead.per_byte=1us",
+        "slow.toml --set mpi.eager_limit=1kB --set mpi.tcp.read_delay=1s --set mpi.progress=in-calls",
+    ] {
+        check(folder.path(), &format!("scale gather alone --platform {platform}"), &want);
+    }
+}
+
+#[test]
+fn a_fork_and_join_follows_amdahl() {
+    let parallel = (0..8).map(|at| json!({"id": format!("t{at}"), "flop": 1e9, "after": ["first"]}));
+    let tasks: Vec<_> = [json!({"id": "first", "flop": 1e9})].into_iter().chain(parallel).collect();
+    let folder = folder(&[("graph.json", &json!({"tasks": tasks}).to_string())]);
+    let point = |cores: f64| {
+        let speedup = 9.0 / (1.0 + 8.0 / cores);
+        json!({"speedup": speedup, "fitted_speedup": speedup, "lost": {"serialisation": 1.0 - speedup / cores}})
+    };
+    // Efficiencies of 100%, 90%, 75% and 56%.
+    let want = json!({"points": ([1.0, 2.0, 4.0, 8.0].map(point)), "fit": {"law": "amdahl", "serial_fraction": 1.0 / 9.0},
+        "efficient_ranks": 4, "fastest_ranks": 8, "slowdown_ranks": null});
+    let line = "scale graph.json --platform node.toml --ranks 8,1,2,4";
+    check(folder.path(), line, &want);
+    check(folder.path(), &format!("{line} --efficiency 90%"), &json!({"efficient_ranks": 2}));
+}
+
+#[test]
+fn traces_whose_work_grows_follow_gustafson() {
+    let trace = |ranks: u32| -> String {
+        let parallel = (0..ranks).map(|rank| format!("{rank} barrier\n{rank} compute 3e9\n"));
+        ["0 compute 1e9\n".to_owned()].into_iter().chain(parallel).collect()
+    };
+    let folder = folder(&[("on-1", &trace(1)), ("on-3", &trace(3)), ("on-8", &trace(8))]);
+    let point = |ranks: f64| json!({"makespan_s": 4, "speedup": 0.25 + 0.75 * ranks});
+    let want = json!({"scaling": "weak", "points": ([1.0, 3.0, 8.0].map(point)), "fit": {"law": "gustafson", "serial_fraction": 0.25}});
+    let line = "scale on-{ranks} --platform slow.toml --ranks 1,3,8 --set network.between.alpha=0 --set network.between.beta=1EB/s";
+    check(folder.path(), line, &want);
+    let strong = json!({"points": [{"efficiency": 1}, {"efficiency": 1.0 / 3.0}, {"efficiency": 0.125}]});
+    check(folder.path(), &format!("{line} --scaling strong"), &strong);
+}
+
+#[test]
+fn cores_that_fill_the_memory_bus_lose_to_memory_contention() {
+    // A core alone draws half of the bandwidth, so that two fill the bus.
+    let sweep = "format = 1\n[[phase]]\nkind = \"compute\"\nflop = \"8e9 / ranks\"\nmemory_bytes = \"4e9 / ranks\"\n";
+    // One core fills it.
+    let copy = sweep.replace("8e9", "0");
+    let folder = folder(&[("sweep.toml", sweep), ("copy.toml", &copy)]);
+    let point =
+        |time: f64, lost: f64| json!({"makespan_s": time, "lost": {"memory_contention": lost, "computation": 0}});
+    let want = json!({"points": [point(8.0, 0.0), point(4.0, 0.0), point(4.0, 0.75)], "fastest_ranks": 2, "slowdown_ranks": null});
+    check(folder.path(), "scale sweep.toml --platform node.toml --ranks 1,2,8", &want);
+    let want = json!({"points": [point(4.0, 0.0), point(4.0, 0.5)]});
+    check(folder.path(), "scale copy.toml --platform node.toml --ranks 1,2", &want);
+}
+
+#[test]
+fn every_skeleton_s_losses_add_up_and_its_times_are_those_of_simulate() {
+    let folder = folder(&[]);
+    for name in ["halo2d", "halo3d --set weak=true", "wavefront", "transpose", "farm", "cholesky", "hpcg"] {
+        let run = format!("{name} --platform torus --set imbalance=0.1");
+        let scaling = json(folder.path(), &format!("scale {run} --ranks 3,20"));
+        let point = &scaling["points"][1];
+        let sum = |key: &str| point[key].as_object().unwrap().values().map(|part| part.as_f64().unwrap()).sum::<f64>();
+        assert!((sum("lost") + point["efficiency"].as_f64().unwrap() - 1.0).abs() < 1e-9, "{name}");
+        assert!((sum("split_s") / point["makespan_s"].as_f64().unwrap() - 1.0).abs() < 1e-9, "{name}");
+        assert_eq!(
+            point["makespan_s"],
+            json(folder.path(), &format!("simulate {run} --ranks 20"))["makespan_s"],
+            "{name}"
+        );
+        assert_eq!(scaling["scaling"] == "weak", name.contains("weak") || name == "hpcg", "{name}");
+    }
+}
+
+#[test]
+fn a_built_in_platform_grows_and_is_labelled_in_every_form() {
+    let (folder, line) = (folder(&[]), "scale halo3d --platform fat-tree --ranks 1,1200 --set iterations=1");
+    check(
+        folder.path(),
+        line,
+        &json!({"calibrated": false, "points": [{"hosts_used": 1}, {"hosts_used": 75}], "warnings": []}),
+    );
+    assert_says(
+        &text(folder.path(), &format!("{line} --report page.html")),
+        &["fat-tree (uncalibrated)", "Amdahl fit"],
+    );
+    let page = std::fs::read_to_string(folder.path().join("page.html")).unwrap();
+    assert_says(&page, &["fat-tree (uncalibrated)", "<svg", "Efficiency lost to"]);
+}
+
+#[test]
+fn csv_has_a_row_for_each_count() {
+    let table = text(folder(&[ALONE]).path(), "scale alone gather --platform slow.toml --csv");
+    let rows: Vec<Vec<&str>> = table.lines().map(|line| line.split(',').collect()).collect();
+    let value = |name: &str| rows[2][rows[0].iter().position(|&key| key == name).unwrap()].parse::<f64>().unwrap();
+    assert_eq!(rows.len(), 3);
+    for (name, want) in [("ranks", 3.0), ("makespan_s", 6.6), ("energy_j", 1980.0), ("lost_transfer", 1.1 / 6.6)] {
+        assert!((value(name) / want - 1.0).abs() < 1e-6, "{name}");
+    }
+}
+
+#[test]
+fn series_that_make_no_curve_are_refused() {
+    let folder = folder(&[ALONE, ("idle", "0 init\n1 init\n")]);
+    for (line, reason) in [
+        ("gather --ranks 1,3", "has 3 ranks, not 1"),
+        ("gather --ranks 3,6", "has 3 ranks, not 6"),
+        ("gather", "two rank counts"),
+        ("gather gather", "two points have 3 ranks"),
+        ("gather alone --ranks 1,2,3", "2 workloads and 3 counts"),
+        ("halo3d", "--ranks"),
+        ("halo3d --ranks 2,2", "two points have 2 ranks"),
+        ("halo3d --ranks 0,2", "--ranks"),
+        ("halo3d --ranks 1,2 --efficiency 70", "share"),
+        ("alone idle", "takes no time"),
+        ("missing --ranks 1,2", "missing"),
+    ] {
+        assert_refused(folder.path(), &words(&format!("scale {line} --platform slow.toml")), &[reason]);
+    }
+}

@@ -52,6 +52,9 @@ fn the_roof_comes_from_a_platform_and_kernels_from_a_table() {
     let got = run_with(&files, "model roofline --platform p.toml --kernels k.csv");
     expect(&got, 1e-12, json!({"ridge_flop_per_B": 2, "kernels": [{"time_s": 1.6, "share_of_roof": 2}]}));
     assert!(warns(&got, "faster than the roof"));
+    let gpu = "--set cluster.gpu.flop_rate=12Tflop/s --set cluster.gpu.memory_bandwidth=2TB/s";
+    expect(&run(&format!("model roofline --platform gpu-node --gpu {gpu}")), 1e-12, json!({"ridge_flop_per_B": 6}));
+    refused(&files, "model roofline --platform p.toml --gpu", &["p.toml", "no GPU"]);
 }
 
 #[test]

@@ -11,10 +11,10 @@ use crate::cli::overrides::OverrideArgs;
 use crate::cli::page::PageFlag;
 use crate::error::{Error, Result, excerpt};
 use crate::models::roofline::{BandwidthCeiling, FlopCeiling, Kernel, Roofline};
-use crate::platform::{HostId, Platform};
+use crate::platform::{HostId, HostKind, Platform};
 use crate::report::model::Answer;
 use crate::table::Table;
-use crate::units::{Bytes, Flop, FlopPerSec, Seconds};
+use crate::units::{Bytes, BytesPerSec, Flop, FlopPerSec, Seconds};
 
 #[derive(Args)]
 #[command(
@@ -25,6 +25,9 @@ pub(in crate::cli) struct Arguments {
     /// Take the roof from this platform's first host
     #[arg(long)]
     platform: Option<PathBuf>,
+    /// Take the roof from one of that host's GPUs
+    #[arg(long, requires = "platform")]
+    gpu: bool,
     /// A ceiling such as 'scalar=80 Gflop/s'; without a platform, the first is the roof
     #[arg(long, value_name = "[NAME=]RATE", value_parser = flop_ceiling, required_unless_present = "platform")]
     flop_rate: Vec<FlopCeiling>,
@@ -96,22 +99,36 @@ fn read_kernels(path: &Path, notes: &mut Vec<String>) -> Result<Vec<Kernel>> {
     (0..table.len()).map(|row| kernel(row).map_err(|error| error.at(table.place(row)))).collect()
 }
 
+/// The flop ceilings, highest first, and the memory bandwidth of a host's cores or of one of its GPUs.
+fn ceilings(host: &HostKind, of_gpu: bool) -> Result<(Vec<FlopCeiling>, Option<BytesPerSec>)> {
+    let (rates, memory) = match (of_gpu, &host.gpus) {
+        (true, Some(gpu)) => {
+            ([("GPU", gpu.flop_rate), ("vector units", gpu.vector_flop_rate)], Some(gpu.memory_bandwidth))
+        }
+        (true, None) => return Err(Error::new("the first host has no GPU", "leave --gpu out")),
+        (false, _) => {
+            let all_cores = FlopPerSec(host.flop_rate.0 * f64::from(host.cores));
+            ([("all cores", all_cores), ("one core", host.flop_rate)], host.memory_bandwidth)
+        }
+    };
+    let distinct = &rates[..if rates[0].1 == rates[1].1 { 1 } else { 2 }];
+    Ok((distinct.iter().map(|&(name, flop_per_s)| FlopCeiling { name: name.into(), flop_per_s }).collect(), memory))
+}
+
 pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<()> {
     let (mut flop, mut bandwidth, mut notes) = (arguments.flop_rate.clone(), arguments.bandwidth.clone(), Vec::new());
     if let Some(path) = &arguments.platform {
         let platform = Platform::load_with(path, &arguments.overrides.for_platform()?)?;
-        let host = platform.host(HostId(0));
-        flop.insert(
-            0,
-            FlopCeiling { name: "all cores".into(), flop_per_s: FlopPerSec(host.flop_rate.0 * f64::from(host.cores)) },
-        );
-        flop.extend((host.cores > 1).then(|| FlopCeiling { name: "one core".into(), flop_per_s: host.flop_rate }));
-        bandwidth
-            .splice(..0, host.memory_bandwidth.map(|bandwidth| BandwidthCeiling { name: "memory".into(), bandwidth }));
+        let (rates, memory) =
+            ceilings(platform.host(HostId(0)), arguments.gpu).map_err(|error| error.at(path.display()))?;
+        flop.splice(..0, rates);
+        bandwidth.splice(..0, memory.map(|bandwidth| BandwidthCeiling { name: "memory".into(), bandwidth }));
         if bandwidth.is_empty() {
-            return Err(
-                Error::new("this platform states no memory bandwidth", "give one with --bandwidth").at(path.display())
-            );
+            return Err(Error::new(
+                "this platform states no memory bandwidth",
+                "give one with --bandwidth, or use --gpu",
+            )
+            .at(path.display()));
         }
         notes = platform.warnings;
     }

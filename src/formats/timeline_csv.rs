@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::platform::is_platform;
 use crate::error::{Error, Result};
 use crate::table::Table;
 use crate::timeline::{COPY, LaneKind, Span, Timeline};
@@ -10,9 +11,8 @@ pub(crate) const COLUMNS: [&str; 6] = ["subject", "kernel", "resource", "amount"
 
 /// Whether text starts like such a table.
 pub(crate) fn starts(text: &str) -> bool {
-    let is_header =
-        |line: &str| ["kernel", "resource", "start", "end"].iter().all(|name| line.to_lowercase().contains(name));
-    !text.trim_start().starts_with(['{', '<']) && text.lines().take(20).any(is_header)
+    let is_header = |line: &str| ["kernel", "start", "end"].iter().all(|name| line.to_lowercase().contains(name));
+    !text.trim_start().starts_with(['{', '<']) && !is_platform(text) && text.lines().take(20).any(is_header)
 }
 
 /// Also returns what the reader left out or assumed.
@@ -30,8 +30,10 @@ pub(crate) fn read(path: &Path) -> Result<(Timeline, Vec<String>)> {
         }
         let (kernel, resource) = (table.cell(row, kernel), table.cell(row, resource));
         let span = Span {
-            lane: timeline
-                .lane(resource, if kernel == COPY { LaneKind::Transfer } else { LaneKind::of_processor(resource) }),
+            lane: timeline.lane(
+                resource,
+                if kernel.eq_ignore_ascii_case(COPY) { LaneKind::Transfer } else { LaneKind::of_processor(resource) },
+            ),
             subject: timeline.label(table.cell(row, subject)),
             kernel: timeline.label(kernel),
             start: starts[row],
@@ -40,5 +42,6 @@ pub(crate) fn read(path: &Path) -> Result<(Timeline, Vec<String>)> {
         };
         timeline.spans.push(span);
     }
-    Ok((timeline, table.notes().to_vec()))
+    let doubts = ["kernel", "resource"].into_iter().filter_map(|column| table.groups(column).ok()?.doubt());
+    Ok((timeline, table.notes().iter().cloned().chain(doubts).collect()))
 }

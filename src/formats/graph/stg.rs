@@ -10,7 +10,7 @@ use crate::workload::graph::{Dependencies, GraphBuilder, Record, Task, TaskGraph
 /// The lines that hold anything but a comment: each one's number and fields.
 fn rows(text: &str) -> impl Iterator<Item = (usize, Vec<&str>)> {
     let fields = |line| str::split(line, '#').next().unwrap_or_default().split_whitespace().collect::<Vec<_>>();
-    (1..).zip(text.lines().map(fields)).filter(|row| !row.1.is_empty())
+    (1..).zip(text.lines().flat_map(|line| line.split('\r')).map(fields)).filter(|row| !row.1.is_empty())
 }
 
 pub(super) fn starts(text: &str) -> bool {

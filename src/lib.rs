@@ -19,6 +19,7 @@ mod lists;
 mod measure;
 mod models;
 mod names;
+mod parallel;
 mod platform;
 mod progress;
 mod report;

@@ -12,8 +12,9 @@ use crate::slab::index;
 pub(crate) struct Names {
     /// Every name, end to end; name `i` ends at `ends[i]`.
     text: String,
-    ends: Vec<usize>,
-    table: HashTable<u32>,
+    ends: Vec<u32>,
+    /// Each name's hash and number. With the hash at hand, neither growing nor a near miss reads the text.
+    table: HashTable<(u32, u32)>,
 }
 
 impl Names {
@@ -32,30 +33,42 @@ impl Names {
 
     #[inline]
     pub(crate) fn find(&self, name: &str) -> Option<u32> {
-        self.find_hashed(FxBuildHasher.hash_one(name.as_bytes()), name)
+        self.find_hashed(hash(name), name)
     }
 
     #[inline]
-    fn find_hashed(&self, hash: u64, name: &str) -> Option<u32> {
-        self.table.find(hash, |&id| &self.text.as_bytes()[span(&self.ends, id)] == name.as_bytes()).copied()
+    fn find_hashed(&self, hash: u32, name: &str) -> Option<u32> {
+        let is_it =
+            |entry: &(u32, u32)| entry.0 == hash && &self.text.as_bytes()[span(&self.ends, entry.1)] == name.as_bytes();
+        self.table.find(widened(hash), is_it).map(|entry| entry.1)
     }
 
     /// The number of a name, which is added if it is new.
     #[inline]
     pub(crate) fn intern(&mut self, name: &str) -> u32 {
-        let hash = FxBuildHasher.hash_one(name.as_bytes());
+        let hash = hash(name);
         self.find_hashed(hash, name).unwrap_or_else(|| {
-            let Self { text, ends, table } = self;
-            let id = index(ends.len());
-            text.push_str(name);
-            ends.push(text.len());
-            table.insert_unique(hash, id, |&id| FxBuildHasher.hash_one(&text.as_bytes()[span(ends, id)]));
+            let id = index(self.ends.len());
+            self.text.push_str(name);
+            self.ends.push(index(self.text.len()));
+            self.table.insert_unique(widened(hash), (hash, id), |entry| widened(entry.0));
             id
         })
     }
 }
 
 #[inline]
-fn span(ends: &[usize], id: u32) -> std::ops::Range<usize> {
-    (id as usize).checked_sub(1).map_or(0, |before| ends[before])..ends[id as usize]
+fn hash(name: &str) -> u32 {
+    FxBuildHasher.hash_one(name) as u32
+}
+
+/// The table looks at both ends of a hash.
+#[inline]
+fn widened(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+#[inline]
+fn span(ends: &[u32], id: u32) -> std::ops::Range<usize> {
+    (id as usize).checked_sub(1).map_or(0, |before| ends[before] as usize)..ends[id as usize] as usize
 }

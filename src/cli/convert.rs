@@ -34,7 +34,7 @@ enum Format {
 
 pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<ExitCode> {
     let source = built_in::WORKLOADS.find(&arguments.input)?;
-    let graph = graph::read(&source)?.ok_or_else(|| graph::not_a_graph().at(&source))?;
+    let graph = graph::read(&source, common.threads())?.ok_or_else(|| graph::not_a_graph().at(&source))?;
     if arguments
         .output
         .canonicalize()

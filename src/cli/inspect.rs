@@ -60,7 +60,7 @@ pub(super) fn run(args: &InspectArgs, common: &Common) -> Result<ExitCode> {
         WorkloadDescription::new(&workload).iter().try_for_each(|description| common.print(description))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let inspection = Inspection::new(&args.input, args.power.unwrap_or_default())?;
+    let inspection = Inspection::new(&args.input, args.power.unwrap_or_default(), common.threads())?;
     if args.power.is_some() && inspection.as_ref().is_none_or(|inspection| inspection.anomalies.is_none()) {
         return Err(
             Error::new("this input records no real run, so it has no anomalies", "leave the option out").at("--power")

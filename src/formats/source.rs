@@ -60,7 +60,8 @@ impl Source {
     }
 
     fn first_bytes(&self, most: u64) -> Result<String> {
-        let mut bytes = Vec::new();
+        let length = if let Self::File(path) = self { path.metadata().map_or(0, |file| file.len()) } else { 0 };
+        let mut bytes = Vec::with_capacity(length.min(most) as usize + 1);
         self.stream(None)?.take(most).read_to_end(&mut bytes).map_err(|cause| self.unreadable(&cause))?;
         Ok(String::from_utf8(bytes).unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned()))
     }

@@ -38,7 +38,7 @@ impl Workload {
         if parametric::is_in(&source) {
             return parametric::read(&source, loading);
         }
-        if let Some(mut graph) = graph::read(&source)? {
+        if let Some(mut graph) = graph::read(&source, loading.threads)? {
             loading.parameters.iter().try_for_each(|assignment| graph::set_parameter(&mut graph, assignment))?;
             let warnings = std::mem::take(&mut graph.warnings);
             return Ok(Self {

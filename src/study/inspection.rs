@@ -66,9 +66,9 @@ pub(crate) struct LaneUse {
 
 impl Inspection {
     /// None if `path` is neither a task graph nor a timeline.
-    pub(crate) fn new(path: &Path, power: Power) -> Result<Option<Self>> {
+    pub(crate) fn new(path: &Path, power: Power, threads: usize) -> Result<Option<Self>> {
         let Ok(source) = built_in::WORKLOADS.find(path) else { return Ok(None) };
-        let (graph, timeline, warnings) = match graph::read(&source)? {
+        let (graph, timeline, warnings) = match graph::read(&source, threads)? {
             Some(graph) => {
                 let (timeline, warnings) = (recorded::timeline(&graph), graph.warnings.clone());
                 (Some(graph), timeline, warnings)

@@ -4,7 +4,6 @@ pub(crate) mod compare;
 pub(crate) mod description;
 pub(crate) mod explain;
 pub(crate) mod inspection;
-mod parallel;
 pub(crate) mod parameters;
 pub(crate) mod prediction;
 pub(crate) mod replays;

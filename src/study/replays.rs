@@ -3,9 +3,9 @@
 use rand::RngExt;
 use serde::Serialize;
 
-use super::parallel;
 use super::simulate::Options;
 use crate::error::Result;
+use crate::parallel;
 use crate::platform::noise::Noise;
 use crate::platform::{HostId, Platform};
 use crate::progress::Progress;

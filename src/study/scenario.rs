@@ -5,11 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::prediction::Prediction;
+use super::setup;
 use super::simulate::{Options, simulate, simulate_with_progress};
-use super::{parallel, setup};
 use crate::error::Result;
 use crate::formats::platform::Overrides;
 use crate::formats::workload::Loading;
+use crate::parallel;
 use crate::platform::Platform;
 use crate::platform::what_if::Change;
 use crate::progress::Progress;

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use rand::RngExt;
 use serde::Serialize;
 
-use super::parallel;
 use super::prediction::MachineUse;
 use super::replays::Distribution;
 use super::simulate::Options;
 use crate::error::{Error, Result};
+use crate::parallel;
 use crate::platform::Platform;
 use crate::platform::noise::Noise;
 use crate::platform::placement::Slots;
@@ -137,8 +137,7 @@ pub(super) fn run(
     let best = best.expect("eager applies to every graph");
     let execution = &best.execution;
     let resources = resources(&setup, execution);
-    let mut time_sources = BTreeMap::new();
-    execution.costs(&setup).for_each(|(_, cost)| *time_sources.entry(cost.source).or_default() += 1);
+    let (time_sources, warnings) = evidence(&setup, execution);
     let schedule = Schedule {
         tasks: graph.len(),
         scheduler: best.policy.name(),
@@ -159,7 +158,7 @@ pub(super) fn run(
         .filter(|unit| schedule.resources[unit.at()].tasks > 0)
         .map(|unit| setup.units[unit].host)
         .collect();
-    let (warnings, makespan) = (doubts(&setup, execution), execution.makespan);
+    let makespan = execution.makespan;
     Ok(Scheduled {
         makespan,
         schedule,
@@ -172,14 +171,18 @@ pub(super) fn run(
 impl Trial {
     fn new(setup: &Setup, policy: Policy, options: &Options, progress: &Progress) -> Result<Self> {
         let (prepared, tasks) = (Prepared::new(setup, policy, progress)?, setup.graph.len());
-        let (mut luck, keeps_copies) = (Luck::default(), options.keeps_timeline || options.is_observed);
-        let mut execution = prepared.run(setup, &luck, keeps_copies, progress)?;
+        let run_with = |luck: &Luck| {
+            let run = || prepared.run(setup, luck, options.keeps_timeline || options.is_observed, progress);
+            let (execution, bounds) = parallel::join(options.threads(), run, || Bounds::new(setup, luck));
+            execution.map(|execution| (execution, bounds))
+        };
+        let (mut execution, mut bounds) = run_with(&Luck::default())?;
         let asked = options.runs.map(|runs| usize::from(runs.get()));
         let runs = asked.unwrap_or((USUAL_TASKS_IN_ALL / tasks).min(USUAL_RUNS) | 1);
         // Noisy kernels change the expected makespan, so they are always drawn. The platform's noise is drawn on request.
         let noise = asked.map_or_else(Noise::default, |_| setup.platform.noise);
         let mut distribution = None;
-        if runs > 1 && (noise != Noise::default() || execution.costs(setup).any(|(_, cost)| cost.is_noisy())) {
+        if runs > 1 && (noise != Noise::default() || execution.is_noisy) {
             let seeds: Vec<u64> = generator(options.seed).random_iter().take(runs).collect();
             progress.begin("simulating", runs as u64);
             let makespan = |&seed: &u64| {
@@ -190,11 +193,9 @@ impl Trial {
                 parallel::map(&seeds, options.threads(), makespan).into_iter().collect::<Result<_>>()?;
             let mut by_makespan: Vec<usize> = (0..runs).collect();
             by_makespan.sort_by(|&a, &b| makespans[a].total_cmp(&makespans[b]));
-            luck = Luck::draw(tasks, seeds[by_makespan[runs / 2]], noise);
-            execution = prepared.run(setup, &luck, keeps_copies, progress)?;
+            (execution, bounds) = run_with(&Luck::draw(tasks, seeds[by_makespan[runs / 2]], noise))?;
             distribution = Some(Distribution::new(makespans, true));
         }
-        let bounds = Bounds::new(setup, &luck);
         Ok(Self { policy, planned: prepared.planned_makespan(), execution, bounds, distribution })
     }
 
@@ -231,7 +232,8 @@ fn resources(setup: &Setup, execution: &Execution) -> Vec<ResourceUse> {
     setup.units.ids().map(describe).collect()
 }
 
-fn doubts(setup: &Setup, execution: &Execution) -> Vec<String> {
+/// Where the tasks' times came from, and the doubts about them.
+fn evidence(setup: &Setup, execution: &Execution) -> (BTreeMap<TimeSource, usize>, Vec<String>) {
     let Setup { graph, platform, units, costs, .. } = setup;
     let mut warnings: Vec<String> = costs
         .idle_labels
@@ -239,7 +241,9 @@ fn doubts(setup: &Setup, execution: &Execution) -> Vec<String> {
         .map(|label| format!("tasks give times for `{label}`, which names nothing on this platform"))
         .collect();
     let (mut extrapolated, mut unscaled, mut stretch) = (Vec::new(), false, 1.0_f64);
+    let mut sources = BTreeMap::new();
     for (task, cost) in execution.costs(setup) {
+        *sources.entry(cost.source).or_default() += 1;
         extrapolated.extend(cost.is_extrapolated.then_some(task));
         if let Some(record) =
             graph.task(task).record.filter(|record| cost.source == TimeSource::Recorded && record.time > 0.0)
@@ -274,5 +278,5 @@ fn doubts(setup: &Setup, execution: &Execution) -> Vec<String> {
         let (name, peak) = (units.name(platform, unit), Bytes(execution.peak_memory[unit.at()]));
         warnings.push(format!("`{name}` would hold {peak} at once but has {memory}; evictions are not simulated, so the real run is slower"));
     }
-    warnings
+    (sources, warnings)
 }

@@ -22,6 +22,7 @@ type Reader = fn(&File) -> Result<TaskGraph>;
 struct File<'a> {
     name: &'a str,
     text: &'a str,
+    threads: usize,
 }
 
 impl File<'_> {
@@ -58,12 +59,12 @@ fn reader_for(start: &str) -> Option<Reader> {
 }
 
 /// None if the file or folder holds no task graph.
-pub(crate) fn read(source: &Source) -> Result<Option<TaskGraph>> {
+pub(crate) fn read(source: &Source, threads: usize) -> Result<Option<TaskGraph>> {
     let name = source.to_string();
     let graph = match source {
         Source::File(path) if starpu::is_folder(path) || starpu::starts(&source.head()?) => starpu::read(path),
         _ => match reader_for(&source.head()?) {
-            Some(read) => read(&File { name: &name, text: &source.text()? }),
+            Some(read) => read(&File { name: &name, text: &source.text()?, threads }),
             None => return Ok(None),
         },
     };

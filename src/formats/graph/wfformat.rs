@@ -1,12 +1,15 @@
 //! WfCommons' WfFormat, 1.0 to 1.5. Up to 1.4 a task holds its own files and time; 1.5 lists those apart.
 
-use rustc_hash::FxHashMap;
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Deserialize;
 use smallvec::SmallVec;
 
 use super::File;
 use super::json::{self, Amount, Name, Sink, Streamed};
 use crate::error::{Error, Result, excerpt};
+use crate::parallel;
 use crate::workload::graph::{Datum, Dependencies, Fault, GraphBuilder, Mention, Record, Task, TaskGraph};
 
 const VERSIONS: [&str; 6] = ["1.0", "1.1", "1.2", "1.3", "1.4", "1.5"];
@@ -40,9 +43,24 @@ struct Workflow<'a> {
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
 struct Specification<'a> {
-    tasks: Streamed<Tasks>,
     #[serde(default)]
     files: Vec<StoredFile<'a>>,
+}
+
+/// The one part of a file that `Document` skips. It is the larger half, so a second thread can take it.
+#[derive(Deserialize)]
+struct Structure<const FOLLOWS_CHILDREN: bool> {
+    workflow: StructuredWorkflow<FOLLOWS_CHILDREN>,
+}
+
+#[derive(Deserialize)]
+struct StructuredWorkflow<const FOLLOWS_CHILDREN: bool> {
+    specification: Option<SpecifiedTasks<FOLLOWS_CHILDREN>>,
+}
+
+#[derive(Deserialize)]
+struct SpecifiedTasks<const FOLLOWS_CHILDREN: bool> {
+    tasks: Streamed<Tasks<FOLLOWS_CHILDREN>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -133,17 +151,34 @@ enum Link {
     Output,
 }
 
+/// Nearly every file lists each edge at both ends. Looking up only parents halves the work, and a checksum tells
+/// whether that was enough.
 #[derive(Default)]
-struct Tasks(GraphBuilder);
+struct Tasks<const FOLLOWS_CHILDREN: bool> {
+    builder: GraphBuilder,
+    /// The fingerprints of the edges listed under `parents`, less those under `children`.
+    imbalance: u64,
+}
 
-impl<'de> Sink<'de> for Tasks {
+/// Not linear in either name, so that different edges do not cancel.
+#[inline]
+fn fingerprint(parent: &str, child: &str) -> u64 {
+    let product = u128::from(FxBuildHasher.hash_one(parent)) * u128::from(!FxBuildHasher.hash_one(child));
+    (product >> 64) as u64 ^ product as u64
+}
+
+impl<'de, const FOLLOWS_CHILDREN: bool> Sink<'de> for Tasks<FOLLOWS_CHILDREN> {
     type Item = Specified<'de>;
 
     fn take(&mut self, task: Self::Item) -> Result<()> {
-        let builder = &mut self.0;
+        self.imbalance =
+            task.parents.iter().fold(self.imbalance, |sum, parent| sum.wrapping_add(fingerprint(parent, &task.id)));
+        self.imbalance =
+            task.children.iter().fold(self.imbalance, |sum, child| sum.wrapping_sub(fingerprint(&task.id, child)));
+        let builder = &mut self.builder;
         let kernel = builder.kernel(kernel_of(task.name.as_ref().unwrap_or(&task.id)));
         let added = builder.task(&task.id, Task::new(kernel))?;
-        link(builder, added, &task.parents, &task.children);
+        link(builder, added, &task.parents, if FOLLOWS_CHILDREN { &task.children } else { &[] });
         for name in &task.input_files {
             let datum = builder.datum(name);
             builder.reads(datum);
@@ -208,16 +243,28 @@ fn cores(count: Amount) -> u32 {
     (count.0.ceil() as u32).max(1)
 }
 
+/// The tasks and edges of version 1.5.
+fn structure(file: &File) -> Result<Option<GraphBuilder>> {
+    match json::parse::<Structure<false>>(file)?.workflow.specification.map(|specification| specification.tasks.0) {
+        Some(Tasks { imbalance: 1.., .. }) => Ok(json::parse::<Structure<true>>(file)?
+            .workflow
+            .specification
+            .map(|specification| specification.tasks.0.builder)),
+        tasks => Ok(tasks.map(|tasks| tasks.builder)),
+    }
+}
+
 pub(super) fn read(file: &File) -> Result<TaskGraph> {
-    let Document { schema_version, workflow } = json::parse(file)?;
+    let (structure, document) = parallel::join(file.threads, || structure(file), || json::parse(file));
+    let Document { schema_version, workflow } = document?;
     let version = schema_version.map(|version| version.as_str().map_or_else(|| version.to_string(), str::to_owned));
     if let Some(version) = version.filter(|version| !VERSIONS.contains(&version.as_str())) {
         let error = Error::new(format!("WfFormat {} is not read", excerpt(&version)), "use a version from 1.0 to 1.5");
         return Err(file.locate(Fault { error, culprit: "schemaVersion".to_owned() }));
     }
-    let mut builder = match (workflow.specification, workflow.tasks) {
-        (Some(specification), _) => {
-            join(specification, &workflow.execution.tasks).map_err(|fault| file.locate(fault))?
+    let mut builder = match (structure?.zip(workflow.specification), workflow.tasks) {
+        (Some((builder, Specification { files })), _) => {
+            join(builder, &files, &workflow.execution.tasks).map_err(|fault| file.locate(fault))?
         }
         (None, Some(jobs)) => jobs.0.0,
         (None, None) => return Err(Error::new("the workflow has no tasks", "list them under `specification`")),
@@ -232,10 +279,9 @@ pub(super) fn read(file: &File) -> Result<TaskGraph> {
     Ok(graph)
 }
 
-fn join(specification: Specification, runs: &[Run]) -> Result<GraphBuilder, Fault> {
-    let mut builder = specification.tasks.0.0;
-    for file in &specification.files {
-        let datum = builder.datum(&file.id);
+fn join(mut builder: GraphBuilder, files: &[StoredFile], runs: &[Run]) -> Result<GraphBuilder, Fault> {
+    for (position, file) in files.iter().enumerate() {
+        let datum = builder.datum_likely_at(&file.id, position);
         builder.declare(datum, Datum { size: file.size_in_bytes.0, home: None });
     }
     if let Some(Fault { culprit, .. }) = builder.undeclared() {

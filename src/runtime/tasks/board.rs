@@ -74,6 +74,7 @@ pub(super) struct Board<'a> {
     busy: Vec<f64>,
     processors: Vec<Option<ResourceId>>,
     makespan: f64,
+    is_noisy: bool,
 }
 
 impl<'a> Board<'a> {
@@ -104,6 +105,7 @@ impl<'a> Board<'a> {
             busy: vec![0.0; units],
             processors: vec![None; units],
             makespan: 0.0,
+            is_noisy: false,
         }
     }
 
@@ -137,9 +139,9 @@ impl<'a> Board<'a> {
         }
         assert!(self.tasks.iter().all(|task| task.stage == Stage::Ended), "the scheduler left a task behind");
         let makespan = self.makespan.max(self.now());
-        let Self { setup, tasks, busy, residency, machine, copies, .. } = self;
+        let Self { setup, tasks, busy, residency, machine, copies, is_noisy, .. } = self;
         let (peak_memory, usage) = (residency.peaks, machine.finish());
-        Ok(Execution { makespan, tasks, busy, peak_memory, usage, copies: copies.all }.with_gpu_energy(setup))
+        Ok(Execution { makespan, tasks, busy, peak_memory, usage, is_noisy, copies: copies.all }.with_gpu_energy(setup))
     }
 
     #[inline]
@@ -165,6 +167,7 @@ impl<'a> Board<'a> {
     pub(super) fn place(&mut self, task: TaskId, unit: UnitId) -> Result<()> {
         let (graph, cost) = (self.setup.graph, self.setup.cost_on(task, unit)?);
         self.tasks[task.at()].unit = unit;
+        self.is_noisy |= cost.is_noisy();
         let by_edge = self.manner == Manner::Shared;
         if !by_edge || self.moves_initial_data {
             for &input in
@@ -179,7 +182,7 @@ impl<'a> Board<'a> {
             let all = cost.submit.unwrap_or(first);
             self.tasks[task.at()].start = self.submit(unit, all) + first.min(all).max(all - cost.time);
         }
-        for product in graph.products(task) {
+        for product in graph.products(task).filter(|_| !graph.outputs().is_empty()) {
             if self.outputs.contains(&product) {
                 self.bring_home(product)?;
             }

@@ -16,7 +16,7 @@ pub(crate) struct Bounds {
 }
 
 impl Bounds {
-    /// Every task must be able to run somewhere.
+    /// They mean nothing if some task can run nowhere.
     pub(crate) fn new(setup: &Setup, luck: &Luck) -> Self {
         let classes = setup.costs.classes();
         let time = |task, class| setup.costs.of(task, class).map_or(f64::INFINITY, |cost| luck.time(task, &cost));

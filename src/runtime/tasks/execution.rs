@@ -15,6 +15,8 @@ pub(crate) struct Execution {
     /// By unit; 0 for a CPU.
     pub(crate) peak_memory: Vec<f64>,
     pub(crate) usage: Usage,
+    /// Whether any task's kernel model has noise.
+    pub(crate) is_noisy: bool,
     pub(super) copies: Vec<Copy>,
 }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::models::scaling::Mode;
+use crate::parallel;
 use crate::progress::Progress;
-use crate::study::parallel;
 use crate::study::scenario::{Conditions, Scenario};
 use crate::workload::mpi::{Action, Actions};
 use crate::workload::{Program, Workload};

@@ -116,6 +116,13 @@ impl GraphBuilder {
         DatumId(id)
     }
 
+    /// As `datum`, for a list that may follow the order in which the tasks first used the data.
+    #[inline]
+    pub(crate) fn datum_likely_at(&mut self, name: &str, likely: usize) -> DatumId {
+        let is_there = likely < self.graph.data.len() && self.graph.data_names.get(index(likely)) == name;
+        if is_there { DatumId(index(likely)) } else { self.datum(name) }
+    }
+
     /// Returns whether this is its first declaration. Of several sizes, the largest stands.
     #[inline]
     pub(crate) fn declare(&mut self, id: DatumId, datum: Datum) -> bool {

@@ -19,3 +19,14 @@ pub(crate) fn map<I: Sync, T: Send>(items: &[I], threads: usize, job: impl Fn(&I
     done.sort_unstable_by_key(|result| result.0);
     done.into_iter().map(|result| result.1).collect()
 }
+
+/// Two jobs, side by side if `threads` allows.
+pub(crate) fn join<A, B: Send>(threads: usize, first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
+    if threads <= 1 {
+        return (first(), second());
+    }
+    std::thread::scope(|scope| {
+        let second = scope.spawn(second);
+        (first(), second.join().expect("a job does not panic"))
+    })
+}

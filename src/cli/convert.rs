@@ -1,20 +1,25 @@
 //! `prever convert`.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 
 use super::output::Common;
-use crate::error::Result;
+use super::overrides::OverrideArgs;
+use crate::error::{Error, Result};
 use crate::files;
+use crate::formats::platform::PlatformFile;
 use crate::formats::{built_in, graph};
-use crate::report::conversion::Converted;
+use crate::report::conversion::{Content, Converted};
+use crate::workload::graph::TaskGraph;
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  prever convert denoise --to dot --output denoise.dot")]
+#[command(after_help = "Examples:\n  prever convert denoise --to dot --output denoise.dot\n  \
+                        prever convert cluster.xml --to toml --output cluster.toml")]
 pub(super) struct Arguments {
-    /// A task graph in any format that prever reads, or a built-in name
+    /// A task graph or a platform in any format that prever reads, or a built-in name
     input: PathBuf,
     /// The format to write
     #[arg(long, value_name = "FORMAT", ignore_case = true)]
@@ -22,6 +27,8 @@ pub(super) struct Arguments {
     /// The file to write
     #[arg(long, value_name = "FILE")]
     output: PathBuf,
+    #[command(flatten)]
+    overrides: OverrideArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -30,25 +37,41 @@ enum Format {
     Json,
     /// For Graphviz and SimGrid: tasks with one cost each, and edges with their bytes
     Dot,
+    /// prever's platform, which predicts the same as its source
+    Toml,
 }
 
 pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<ExitCode> {
+    let Arguments { input, output, to, overrides } = arguments;
+    if output.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output)) {
+        return Err(
+            Error::new("the output would replace the input", "give the output another name").at(output.display())
+        );
+    }
+    let (content, warnings) = match to {
+        Format::Json => convert_graph(arguments, common, graph::write_json)?,
+        Format::Dot => convert_graph(arguments, common, graph::write_dot)?,
+        Format::Toml => {
+            let file = PlatformFile::open(input, &overrides.for_platform()?)?;
+            let platform = file.build(None)?;
+            files::write_whole(output, |out| out.write_all(file.to_toml().as_bytes()))?;
+            (Content::Platform { hosts: platform.hosts.len() }, platform.warnings)
+        }
+    };
+    common.print(&Converted { output: output.display().to_string(), content, warnings })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn convert_graph(
+    arguments: &Arguments,
+    common: &Common,
+    write: fn(&TaskGraph, &mut dyn Write) -> io::Result<()>,
+) -> Result<(Content, Vec<String>)> {
+    if !arguments.overrides.is_empty() {
+        return Err(Error::new("--set and --cfg apply to a platform", "leave them out, or convert --to toml"));
+    }
     let source = built_in::WORKLOADS.find(&arguments.input)?;
     let graph = graph::read(&source, common.threads())?.ok_or_else(|| graph::not_a_graph().at(&source))?;
-    if arguments
-        .output
-        .canonicalize()
-        .is_ok_and(|output| arguments.input.canonicalize().is_ok_and(|input| input == output))
-    {
-        let error = crate::Error::new("the output would replace the input", "give the output another name");
-        return Err(error.at(arguments.output.display()));
-    }
-    let write = match arguments.to {
-        Format::Json => graph::write_json,
-        Format::Dot => graph::write_dot,
-    };
     files::write_whole(&arguments.output, |out| write(&graph, out))?;
-    let output = arguments.output.display().to_string();
-    common.print(&Converted { output, tasks: graph.len(), edges: graph.edges().len(), warnings: graph.warnings })?;
-    Ok(ExitCode::SUCCESS)
+    Ok((Content::Graph { tasks: graph.len(), edges: graph.edges().len() }, graph.warnings))
 }

@@ -47,7 +47,7 @@ enum Command {
     /// Show a platform's settings, a task graph's shape, or the anomalous tasks of a real run
     /// Show a platform's settings, a task graph's shape, a real run's anomalous tasks, or a profile's hot spots
     Inspect(inspect::InspectArgs),
-    /// Write a task graph in another format
+    /// Write a task graph or a platform in another format
     Convert(convert::Arguments),
     /// Measure a machine, or read its benchmarks' output, and write a platform
     #[command(subcommand)]

@@ -3,8 +3,10 @@
 pub(crate) mod clock;
 pub(crate) mod draft;
 pub(crate) mod gpu;
+pub(crate) mod launcher;
 pub(crate) mod machine;
 pub(crate) mod network;
+pub(crate) mod node;
 mod process;
 mod samples;
 pub(crate) mod timing;

@@ -9,14 +9,25 @@ use super::{Report, counted};
 #[derive(Serialize)]
 pub(crate) struct Converted {
     pub(crate) output: String,
-    pub(crate) tasks: usize,
-    pub(crate) edges: usize,
+    #[serde(flatten)]
+    pub(crate) content: Content,
     pub(crate) warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(crate) enum Content {
+    Graph { tasks: usize, edges: usize },
+    Platform { hosts: usize },
 }
 
 impl Report for Converted {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "Wrote {}: {} and {}", self.output, counted(self.tasks, "task"), counted(self.edges, "edge"))
+        let content = match self.content {
+            Content::Graph { tasks, edges } => format!("{} and {}", counted(tasks, "task"), counted(edges, "edge")),
+            Content::Platform { hosts } => counted(hosts, "host"),
+        };
+        writeln!(out, "Wrote {}: {content}", self.output)
     }
 
     fn warnings(&self) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 mod gpu;
 mod network;
+mod node;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -9,12 +10,15 @@ use std::process::ExitCode;
 use clap::{Args, Subcommand};
 
 use super::output::Common;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formats::platform::Overrides;
 use crate::measure::draft::Draft;
+use crate::units::Seconds;
 
 #[derive(Subcommand)]
 pub(super) enum Command {
+    /// Measure flop rates, and the bandwidth of caches and memory
+    Node(node::Arguments),
     /// Fit latency and bandwidth by message size
     Network(network::Arguments),
     /// Fit a GPU node's kernels, copies and overheads
@@ -23,6 +27,7 @@ pub(super) enum Command {
 
 pub(super) fn run(command: &Command, common: &Common) -> Result<ExitCode> {
     match command {
+        Command::Node(arguments) => node::run(arguments, common),
         Command::Network(arguments) => network::run(arguments, common),
         Command::Gpu(arguments) => gpu::run(arguments, common),
     }?;
@@ -51,4 +56,10 @@ impl Target {
             &self.output,
         )
     }
+}
+
+fn duration(text: &str) -> Result<Seconds> {
+    let duration: Seconds = text.parse()?;
+    let out_of_range = || Error::new("a measurement takes from 0.1 s to 1 h", "write it like 20s");
+    if (0.1..=3600.0).contains(&duration.0) { Ok(duration) } else { Err(out_of_range()) }
 }

@@ -1,21 +1,26 @@
 //! `prever calibrate network`.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{ArgAction, ArgGroup, Args};
 
-use super::Target;
+use super::{Target, duration};
 use crate::cli::output::Common;
 use crate::cli::page::PageFlag;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::files;
 use crate::formats::benchmarks::network::{Locality, Measurements};
+use crate::measure::launcher::Launcher;
 use crate::measure::network::library::{Library, Transport};
-use crate::measure::network::{self, Stated};
+use crate::measure::network::{self, Stated, probe};
+use crate::units::Seconds;
 
 #[derive(Args)]
 #[command(
-    group = ArgGroup::new("timings").args(["from", "inside"]).required(true).multiple(true),
-    after_help = "Example:\n  prever calibrate network --from osu_latency.out --mpi openmpi --output cluster.toml"
+    group = ArgGroup::new("timings").args(["from", "inside", "launcher"]).required(true).multiple(true),
+    after_help = "Examples:\n  prever calibrate network --output cluster.toml -- mpirun -n 4 --map-by ppr:2:node\n  \
+                  prever calibrate network --from osu_latency.out --mpi openmpi --output cluster.toml"
 )]
 pub(in crate::cli) struct Arguments {
     /// Read times between nodes: our CSV, OSU, Intel MPI Benchmarks, NetPIPE, HPCC or SimGrid's calibration
@@ -37,6 +42,28 @@ pub(in crate::cli) struct Arguments {
     transport: Option<Transport>,
     #[command(flatten)]
     page: PageFlag,
+    /// The C compiler for the probe [default: the one that belongs to the launcher, else mpicc]
+    #[arg(long, value_name = "PATH", requires = "launcher")]
+    mpicc: Option<PathBuf>,
+    /// Measure for about this long at most
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = duration, requires = "launcher")]
+    duration: Seconds,
+    /// Keep the probe's samples, which --from reads
+    #[arg(long, value_name = "FILE.csv", value_parser = samples_path, requires = "launcher")]
+    samples: Option<PathBuf>,
+    /// Measure: the command that starts two or more ranks, to which the probe is appended
+    #[arg(last = true, value_name = "LAUNCHER")]
+    launcher: Vec<OsString>,
+}
+
+fn samples_path(text: &str) -> Result<PathBuf> {
+    let path = PathBuf::from(text);
+    let is_free = !path.exists() || path.extension().is_some_and(|ending| ending == "csv");
+    if is_free {
+        Ok(path)
+    } else {
+        Err(Error::new("this file exists and is not a table", "give a name that ends in .csv"))
+    }
 }
 
 pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<()> {
@@ -44,6 +71,15 @@ pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<()> {
     let mut measurements = Measurements::default();
     arguments.from.iter().try_for_each(|path| measurements.add_file(path, Locality::Between))?;
     arguments.inside.iter().try_for_each(|path| measurements.add_file(path, Locality::Inside))?;
+    if !arguments.launcher.is_empty() {
+        let launcher = Launcher::new(&arguments.launcher, arguments.mpicc.as_deref());
+        let table = probe::run(&launcher, arguments.duration, draft.output())?;
+        arguments
+            .samples
+            .iter()
+            .try_for_each(|path| files::write_whole(path, |out| out.write_all(table.as_bytes())))?;
+        measurements.add_probed(table)?;
+    }
     let hosts = arguments.hosts.clone().and_then(|hosts| hosts.try_into().ok());
     let stated = Stated { library: arguments.mpi, transport: arguments.transport, hosts };
     arguments.page.print(&network::calibrate(measurements, stated, draft)?, common)

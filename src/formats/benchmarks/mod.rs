@@ -1,6 +1,7 @@
 //! The output of benchmarks that users have already run, in base units.
 
 pub(crate) mod network;
+pub(crate) mod node;
 
 use std::path::Path;
 
@@ -48,12 +49,12 @@ impl Printout {
     }
 }
 
-impl Row<'_> {
+impl<'a> Row<'a> {
     fn value_of(self, label: &str) -> Option<Self> {
         Some(Self { text: self.text.strip_prefix(label)?.trim_start().strip_prefix(['=', ':'])?.trim(), ..self })
     }
 
-    fn word(&self, at: usize) -> &str {
+    fn word(&self, at: usize) -> &'a str {
         self.text.split_whitespace().nth(at).unwrap_or_default()
     }
 

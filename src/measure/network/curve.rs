@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use super::load::LARGE_MESSAGE;
+use super::sources_of;
 use crate::error::{Error, Result};
 use crate::formats::benchmarks::network::{Locality, Series, Timing};
 use crate::stats::Interval;
@@ -64,8 +66,7 @@ impl Curve {
     pub(super) fn fit(series: &[&Series]) -> Result<Self> {
         let mut timings: Vec<Timing> = series.iter().flat_map(|series| series.timings.iter().copied()).collect();
         timings.sort_by(|a, b| a.bytes.total_cmp(&b.bytes));
-        let mut sources: Vec<String> = series.iter().map(|series| series.source.clone()).collect();
-        sources.dedup();
+        let sources = sources_of(series);
         let (smallest, largest) = (timings[0], timings[timings.len() - 1]);
         let too_narrow = || {
             let problem = format!(
@@ -97,6 +98,15 @@ impl Curve {
 
     pub(crate) fn seconds_for(&self, bytes: f64) -> f64 {
         self.segment_at(bytes).line().at(bytes)
+    }
+
+    /// The most that a long message gets. A segment with a negative α owes its speed to a head start, and is left out.
+    pub(super) fn peak_rate(&self) -> f64 {
+        let sustained =
+            self.segments.iter().filter(|segment| segment.alpha_s >= 0.0 && segment.measured[1] >= LARGE_MESSAGE);
+        sustained
+            .map(|segment| segment.measured[1] / segment.line().at(segment.measured[1]))
+            .fold(self.last().beta, f64::max)
     }
 
     /// The segment of the largest messages, whose β is the payload rate of the link.

@@ -1,7 +1,11 @@
 //! Calibrates a platform's network from timed messages.
 
 pub(crate) mod curve;
+mod edits;
 pub(crate) mod library;
+mod load;
+mod overheads;
+pub(crate) mod probe;
 mod route;
 mod steps;
 mod tcp;
@@ -10,12 +14,15 @@ use std::path::PathBuf;
 
 use super::draft::Draft;
 use crate::error::{Error, Result};
-use crate::formats::benchmarks::network::{Kind, Locality, Measurements, Series};
-use crate::formats::document::Node;
-use crate::units::{BytesPerSec, Seconds};
+use crate::formats::benchmarks::network::{Facts, Kind, Locality, Measurements, Series};
+use crate::stats::sample::Sample;
+use crate::units::{Bytes, significant};
 use curve::Curve;
 use library::{Library, Transport};
-use steps::{Path, Remainder};
+use steps::Path;
+
+/// Pooled files that lie further than this factor from their common curve did not time the same thing.
+const DISAGREEMENT: f64 = 1.3;
 
 /// What the user says about the measurements.
 pub(crate) struct Stated {
@@ -32,6 +39,7 @@ pub(crate) struct Findings {
     pub(crate) series: Vec<Series>,
     pub(crate) library: Option<Library>,
     pub(crate) transport: Option<Transport>,
+    pub(crate) facts: Facts,
     hosts: Option<[String; 2]>,
 }
 
@@ -44,8 +52,12 @@ pub(crate) struct NetworkCalibration {
 }
 
 pub(crate) fn calibrate(measurements: Measurements, stated: Stated, mut draft: Draft) -> Result<NetworkCalibration> {
-    let Measurements { series, mut warnings } = measurements;
-    let Stated { library, transport, hosts } = stated;
+    let Measurements { series, facts, mut warnings } = measurements;
+    let library = stated.library.or(facts.library.as_deref().and_then(recognised));
+    let transport = stated.transport.or(facts.is_tcp.then_some(Transport::Tcp));
+    let platform = draft.platform()?;
+    let are_known = |hosts: &[String; 2]| hosts.iter().all(|name| platform.host_named(name).is_ok());
+    let hosts = stated.hosts.or(facts.hosts.clone().filter(are_known));
     let (between, inside) =
         (fit(&series, Locality::Between, &mut warnings)?, fit(&series, Locality::Inside, &mut warnings)?);
     if between.is_none() && inside.is_none() {
@@ -54,9 +66,26 @@ pub(crate) fn calibrate(measurements: Measurements, stated: Stated, mut draft: D
             Error::new(problem, "also give the output of osu_latency, IMB's PingPong or NetPIPE").at(&series[0].source)
         );
     }
-    let findings = Findings { between, inside, series, library, transport, hosts };
-    findings.edit(&mut draft, &mut warnings)?;
+    let findings = Findings { between, inside, series, library, transport, facts, hosts };
+    edits::apply(&findings, &mut draft, &mut warnings)?;
     Ok(NetworkCalibration { findings, output: draft.output().to_owned(), guesses: draft.write()?, warnings })
+}
+
+/// From the first line of `MPI_Get_library_version`.
+fn recognised(version: &str) -> Option<Library> {
+    let names = [
+        ("Open MPI", Library::Openmpi),
+        ("MPICH", Library::Mpich),
+        ("Intel(R) MPI", Library::Mpich),
+        ("MVAPICH", Library::Mpich),
+    ];
+    names.into_iter().find(|name| version.contains(name.0)).map(|name| name.1)
+}
+
+fn sources_of(series: &[&Series]) -> Vec<String> {
+    let mut sources: Vec<String> = series.iter().map(|series| series.source.clone()).collect();
+    sources.dedup();
+    sources
 }
 
 fn matching<'a>(series: &'a [Series], kind: &Kind, locality: Locality) -> Vec<&'a Series> {
@@ -73,7 +102,20 @@ fn fit(series: &[Series], locality: Locality, warnings: &mut Vec<String>) -> Res
             stream.source
         ));
     }
-    Curve::fit(&used).map(Some)
+    let curve = Curve::fit(&used)?;
+    for series in used.iter().filter(|_| curve.sources.len() > 1) {
+        let ratio =
+            Sample::new(series.timings.iter().map(|timing| timing.seconds / curve.seconds_for(timing.bytes)).collect())
+                .median();
+        if ratio.max(1.0 / ratio) > DISAGREEMENT {
+            warnings.push(format!(
+                "{}: its times are {} times those of the pooled files; give times within a node with --inside",
+                series.source,
+                significant(ratio, 2)
+            ));
+        }
+    }
+    Ok(Some(curve))
 }
 
 impl Findings {
@@ -86,32 +128,13 @@ impl Findings {
         route::path(&draft.platform()?, self.hosts.as_ref())
     }
 
-    fn edit(&self, draft: &mut Draft, warnings: &mut Vec<String>) -> Result<()> {
-        let mut provisional = None;
-        if let Some(curve) = &self.between {
-            let network = draft.section("network");
-            ["latency_factor", "bandwidth_factor", "window"].iter().for_each(|key| drop(network.remove(key)));
-            // A cluster's cables take their rate from this, unless they state one.
-            let line =
-                Node::table(&network.origin).with("alpha", Seconds(0.0)).with("beta", BytesPerSec(curve.last().beta));
-            network.put("between", provisional.insert(line).clone());
-            route::make_room(draft, curve, self.path(draft)?, warnings)?;
-        }
-        library::describe(draft, self)?;
-        if let Some(curve) = self.between.as_ref().filter(|_| draft.value("network", "between") == provisional.as_ref())
-        {
-            let path = self.path(draft)?;
-            let (platform, limit) = (draft.platform()?, draft.platform()?.mpi.buffer_limit as f64);
-            if (Remainder { curve, platform: &platform, path }).shortfall(limit) > 0.03 {
-                draft.section("mpi").explain("rendezvous", "immediate", "the ping-pong leaves no time for a handshake");
-            }
-            let steps = Remainder { curve, platform: &draft.platform()?, path }.to_node();
-            draft.section("network").put("between", steps);
-        }
-        if let Some(curve) = &self.inside {
-            let steps = Remainder { curve, platform: &draft.platform()?, path: Path::INSIDE }.to_node();
-            draft.section("network").put("inside", steps);
-        }
-        Ok(())
+    /// As the probe measured it, between nodes if it could.
+    pub(crate) fn eager_limit(&self) -> Option<(Locality, Bytes)> {
+        let locality = self.curves().next()?.locality;
+        self.facts.eager_limits.iter().copied().find(|limit| limit.0 == locality)
+    }
+
+    pub(crate) fn two_way_slowdown(&self) -> Option<f64> {
+        load::two_way_slowdown(&self.series, self.curves().next()?)
     }
 }

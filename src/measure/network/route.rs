@@ -33,9 +33,15 @@ pub(super) fn path(platform: &Platform, hosts: Option<&[String; 2]>) -> Result<P
 }
 
 /// No route can be slower than what was measured on it. Links keep their proportions.
-pub(super) fn make_room(draft: &mut Draft, curve: &Curve, path: Path, warnings: &mut Vec<String>) -> Result<()> {
+pub(super) fn make_room(
+    draft: &mut Draft,
+    curve: &Curve,
+    rate: f64,
+    path: Path,
+    warnings: &mut Vec<String>,
+) -> Result<()> {
     const OTHER_HOSTS: &str = "if other hosts were timed, name them with --hosts";
-    let (rate, latency) = (curve.last().beta, curve.seconds_for(0.0));
+    let latency = curve.seconds_for(0.0);
     if rate > SLACK * path.bandwidth {
         let factor = rate / path.bandwidth;
         warnings.push(format!(

@@ -4,7 +4,6 @@
 //! its overheads. Those are taken off here, so that a replayed ping-pong gives the curve back.
 
 use super::curve::{Curve, Segment};
-use crate::formats::benchmarks::network::Locality;
 use crate::formats::document::{Node, Origin};
 use crate::platform::Platform;
 use crate::platform::mpi::Rendezvous;
@@ -12,7 +11,9 @@ use crate::stats::piecewise::Line;
 use crate::units::{Bytes, BytesPerSec, Seconds, significant};
 
 /// A step that cannot follow the curve exactly is split until it is this close.
-const TOLERANCE: f64 = 0.03;
+pub(super) const TOLERANCE: f64 = 0.05;
+/// Opens the comment on a curve that was measured.
+pub(super) const FITTED: &str = "Fitted to times";
 const NARROWEST_STEP: f64 = 1.5;
 
 /// What a lone message meets on its way.
@@ -98,9 +99,9 @@ impl Remainder<'_> {
                 step.commented(provenance(segment))
             }
         };
-        let place = if self.curve.locality == Locality::Inside { "within a node" } else { "between nodes" };
+        let place = self.curve.locality.in_words();
         let heading = format!(
-            "Fitted to times {place} from {}.\nThe comments give each fit as t = alpha + n / beta, with 95% intervals. \
+            "{FITTED} {place} from\n{}.\nThe comments give each fit as t = alpha + n / beta, with 95% intervals. \
              The steps leave out what other keys\ncharge already: the route's latency, the handshake and the overheads.",
             self.curve.sources.join(",\n")
         );

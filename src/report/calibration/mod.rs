@@ -1,6 +1,7 @@
 //! What a calibration found, and where it wrote it.
 
 mod network;
+mod node;
 
 use std::path::Path;
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use crate::formats::benchmarks::network::{Locality, Series, Timing};
+use crate::formats::benchmarks::network::{Series, Timing};
 use crate::measure::network::NetworkCalibration;
 use crate::measure::network::curve::Curve;
 use crate::report::grid::Grid;
@@ -17,10 +17,6 @@ use crate::units::{Bytes, BytesPerSec, Seconds};
 
 /// A residual beyond this many per cent is drawn at the edge, so that the others stay apart.
 const WIDEST_RESIDUAL: f64 = 100.0;
-
-fn place(locality: Locality) -> &'static str {
-    if locality == Locality::Inside { "within a node" } else { "between nodes" }
-}
 
 /// The median time at the smallest size, and at the largest.
 fn ends(series: &Series) -> [Timing; 2] {
@@ -47,7 +43,10 @@ impl Serialize for NetworkCalibration {
             "segments": main.map(|curve| &curve.segments),
             "inside_segments": findings.inside.as_ref().map(|curve| &curve.segments),
             "mpi": findings.library,
+            "mpi_version": findings.facts.library,
             "transport": findings.transport,
+            "eager_limit_B": findings.eager_limit().map(|limit| limit.1),
+            "two_way_slowdown": findings.two_way_slowdown(),
             "sources": findings.series.iter().map(source).collect::<Vec<_>>(),
             "output": self.output.display().to_string(),
             "guesses": self.guesses,
@@ -64,7 +63,7 @@ impl Report for NetworkCalibration {
     fn rows(&self) -> Option<Grid> {
         let mut grid = Grid::new(["locality", "from_B", "alpha_s", "beta_B_per_s", "samples", "spread"]);
         for curve in self.findings.curves() {
-            let locality = if curve.locality == Locality::Inside { "inside" } else { "between" };
+            let locality = curve.locality.name();
             for segment in &curve.segments {
                 let numbers =
                     [segment.from as f64, segment.alpha_s, segment.beta, segment.samples as f64, segment.spread];
@@ -85,7 +84,7 @@ impl NetworkCalibration {
         for curve in self.findings.curves() {
             page.say(format!(
                 "A small message {} takes {}, and a large one moves at {}.",
-                place(curve.locality),
+                curve.locality.in_words(),
                 Seconds(curve.seconds_for(0.0)),
                 BytesPerSec(curve.last().beta)
             ));
@@ -103,18 +102,30 @@ impl NetworkCalibration {
             page.table(
                 format!(
                     "t = alpha + n / beta {}, in {}",
-                    place(curve.locality),
+                    curve.locality.in_words(),
                     counted(curve.segments.len(), "segment")
                 ),
                 grid,
             );
+        }
+        let (facts, limit) = (&self.findings.facts, self.findings.eager_limit());
+        if let Some(library) = &facts.library {
+            let limit = limit.map(|(_, bytes)| format!(", and a send of {} B or more waits for its receive", bytes.0));
+            page.say(format!(
+                "The library is {library}{}{}.",
+                if facts.is_tcp { " over TCP" } else { "" },
+                limit.unwrap_or_default()
+            ));
+        }
+        if let Some(slowdown) = self.findings.two_way_slowdown() {
+            page.say(format!("Both directions at once take {slowdown:.2} times as long as one."));
         }
         super::say_where(&mut page, &self.output, &self.guesses);
         let mut grid = Grid::new(["timed", "samples", "smallest", "largest", "source"]);
         for series in &self.findings.series {
             let [smallest, largest] =
                 ends(series).map(|end| format!("{} in {}", Bytes(end.bytes), Seconds(end.seconds)));
-            let what = format!("{} {}", series.kind.name(), place(series.locality));
+            let what = format!("{} {}", series.kind.name(), series.locality.in_words());
             grid.push([what, series.timings.len().to_string(), smallest, largest, series.source.clone()]);
         }
         page.table("Measurements", grid);
@@ -126,7 +137,7 @@ impl Illustrated for NetworkCalibration {
     fn page(&self) -> Page {
         let mut page = self.summary();
         for curve in self.findings.curves() {
-            let place = place(curve.locality);
+            let place = curve.locality.in_words();
             page.figure(
                 &format!("Fit {place}"),
                 &fit_plot(curve),

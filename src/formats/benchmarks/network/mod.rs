@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::Printout;
 use crate::error::Result;
+use crate::units::Bytes;
 
 /// No message is larger, and no transfer is shorter or longer. Beyond these the unit must be wrong.
 const LARGEST_SIZE: f64 = 1e15;
@@ -22,6 +23,18 @@ const SHORTEST_TRANSFER: f64 = 1e-12;
 pub(crate) enum Locality {
     Inside,
     Between,
+}
+
+impl Locality {
+    const ALL: [Self; 2] = [Self::Inside, Self::Between];
+
+    pub(crate) fn name(self) -> &'static str {
+        if self == Self::Inside { "inside" } else { "between" }
+    }
+
+    pub(crate) fn in_words(self) -> &'static str {
+        if self == Self::Inside { "within a node" } else { "between nodes" }
+    }
 }
 
 /// What a time is the time of.
@@ -76,10 +89,24 @@ pub(crate) struct Series {
     pub(crate) timings: Vec<Timing>,
 }
 
+/// What our probe found out beside its times.
+#[derive(Default)]
+pub(crate) struct Facts {
+    /// As the library introduces itself.
+    pub(crate) library: Option<String>,
+    /// Whether messages between nodes went by TCP.
+    pub(crate) is_tcp: bool,
+    /// The least size whose send waits for its receive.
+    pub(crate) eager_limits: Vec<(Locality, Bytes)>,
+    pub(crate) ranks_on_a_node: Option<u32>,
+    pub(crate) hosts: Option<[String; 2]>,
+}
+
 /// All that some files say.
 #[derive(Default)]
 pub(crate) struct Measurements {
     pub(crate) series: Vec<Series>,
+    pub(crate) facts: Facts,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -87,6 +114,11 @@ impl Measurements {
     /// `locality` holds for every series whose file does not state its own.
     pub(crate) fn add_file(&mut self, path: &Path, locality: Locality) -> Result<()> {
         self.add(&Printout::read(path)?, locality)
+    }
+
+    /// As [`Measurements::add_file`], for the table that our probe has just given.
+    pub(crate) fn add_probed(&mut self, table: String) -> Result<()> {
+        self.add(&Printout { file: "the probe".to_owned(), text: table }, Locality::Between)
     }
 
     fn add(&mut self, printout: &Printout, locality: Locality) -> Result<()> {

@@ -1,12 +1,12 @@
-//! Our own table: `size_B` and `time_s`, and optionally `kind` and `locality`.
+//! Our own table: `size_B` and `time_s`, and optionally `kind` and `locality`. Comments hold the probe's other findings.
 
-use super::{Blank, Kind, Locality, Measurements, Printout, Series, Timing};
+use super::super::Row;
+use super::{Blank, Facts, Kind, Locality, Measurements, Printout, Series, Timing};
 use crate::error::{Error, Result};
 use crate::table::Table;
 
 const KINDS: [Kind; 7] =
     [Kind::PingPong, Kind::Send, Kind::Isend, Kind::Receive, Kind::Exchange, Kind::Stream, Kind::TwoWayStream];
-const LOCALITIES: [(&str, Locality); 2] = [("inside", Locality::Inside), ("between", Locality::Between)];
 
 pub(super) fn read(printout: &Printout, blank: Blank, into: &mut Measurements) -> Result<Vec<Series>> {
     let table = Table::parse(&printout.text, &printout.file, &["size_B", "time_s"])?;
@@ -16,6 +16,7 @@ pub(super) fn read(printout: &Printout, blank: Blank, into: &mut Measurements) -
         return Err(printout.error("this file holds no message timings in a known format", remedy));
     }
     into.warnings.extend_from_slice(table.notes());
+    read_facts(printout, &mut into.facts)?;
     let (sizes, times) = (table.numbers("size_B")?.values, table.numbers("time_s")?.values);
     let kinds = KINDS;
     let kinds: Vec<(&str, &Kind)> = kinds.iter().map(|kind| (kind.name(), kind)).collect();
@@ -28,7 +29,9 @@ pub(super) fn read(printout: &Printout, blank: Blank, into: &mut Measurements) -
         }
         let kind = word(&table, row, kind_column, "kind", &kinds)?.unwrap_or(&Kind::PingPong);
         let mut new = Series { ranks: Some(2), ..blank("CSV", kind.clone()) };
-        new.locality = word(&table, row, locality_column, "locality", &LOCALITIES)?.unwrap_or(new.locality);
+        new.locality =
+            word(&table, row, locality_column, "locality", &Locality::ALL.map(|locality| (locality.name(), locality)))?
+                .unwrap_or(new.locality);
         let at = all.iter().position(|old| (&old.kind, old.locality) == (kind, new.locality)).unwrap_or(all.len());
         if at == all.len() {
             all.push(new);
@@ -36,6 +39,29 @@ pub(super) fn read(printout: &Printout, blank: Blank, into: &mut Measurements) -
         all[at].timings.push(Timing { bytes, seconds });
     }
     Ok(all)
+}
+
+fn read_facts(printout: &Printout, facts: &mut Facts) -> Result<()> {
+    // A spreadsheet pads each comment with empty cells.
+    let field =
+        |label: &str| printout.field(label).map(|row| Row { text: row.text.trim_end_matches([',', ';']), ..row });
+    if let Some(row) = field("# library") {
+        facts.library = Some(row.text.split_whitespace().collect::<Vec<_>>().join(" "));
+    }
+    if let Some(row) = field("# ranks on the first node") {
+        facts.ranks_on_a_node = Some(row.positive(0)? as u32);
+    }
+    if let Some(row) = field("# hosts") {
+        facts.hosts = Some([row.word(0), row.word(1)].map(str::to_owned));
+    }
+    facts.is_tcp |= field("# transport between").is_some_and(|row| row.text == "tcp");
+    for locality in Locality::ALL {
+        if let Some(row) = field(&format!("# eager limit {}", locality.name())) {
+            let limit = row.text.parse().map_err(|error: Error| error.at_line(row.file, row.line))?;
+            facts.eager_limits.push((locality, limit));
+        }
+    }
+    Ok(())
 }
 
 fn word<T: Copy>(

@@ -76,10 +76,10 @@ pub(super) fn simgrid(printout: &Printout, blank: Blank) -> Result<Vec<Series>> 
                 .0
                 .error("a send and a receive of one size belong here", "keep the ping-pong's rows in their pairs")),
         };
-        return Ok(vec![Series {
-            timings: calls.chunks(2).map(half_trip).collect::<Result<_>>()?,
-            ..blank(TOOL, Kind::PingPong)
-        }]);
+        let trips =
+            Series { timings: calls.chunks(2).map(half_trip).collect::<Result<_>>()?, ..blank(TOOL, Kind::PingPong) };
+        let sends = calls.iter().step_by(2).map(|&(_, (.., timing))| timing).collect();
+        return Ok(vec![trips, Series { timings: sends, ..blank(TOOL, Kind::Send) }]);
     }
     let mut by_call = indexmap::IndexMap::new();
     for &(_, (name, is_loaded, timing)) in &calls {

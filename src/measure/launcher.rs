@@ -1,0 +1,86 @@
+//! The user's MPI launcher, and the C compiler that belongs to it.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::error::{Error, Result};
+
+pub(crate) struct Launcher {
+    /// At least one.
+    words: Vec<OsString>,
+    mpicc: PathBuf,
+}
+
+impl Launcher {
+    /// Without `mpicc`, the compiler is the one beside the launcher with the same suffix, or else `mpicc`.
+    pub(crate) fn new(words: &[OsString], mpicc: Option<&Path>) -> Self {
+        let beside = || words.iter().find_map(|word| compiler_beside(Path::new(word)));
+        Self {
+            words: words.to_vec(),
+            mpicc: mpicc.map(Path::to_owned).or_else(beside).unwrap_or_else(|| "mpicc".into()),
+        }
+    }
+
+    /// Compiles one C file. `flags` come last, so they may name libraries.
+    pub(crate) fn compile(&self, source: &Path, output: &Path, flags: &[&str]) -> Result<()> {
+        const REMEDY: &str = "load your MPI's development files, or name its C compiler with --mpicc";
+        let mpicc = self.mpicc.display();
+        let mut command = Command::new(&self.mpicc);
+        command.args(["-O2", "-std=c99", "-o"]).args([output, source]).args(flags).stdin(Stdio::null());
+        let built = command.output().map_err(|cause| Error::new(format!("cannot run `{mpicc}`: {cause}"), REMEDY))?;
+        if !built.status.success() {
+            return Err(Error::new(
+                format!("`{mpicc}` cannot compile the probe:\n{}", last_lines(&built.stderr)),
+                REMEDY,
+            ));
+        }
+        Ok(())
+    }
+
+    /// Runs the launcher with these words after its own, and returns what it printed.
+    pub(crate) fn run(&self, program: &[OsString]) -> Result<String> {
+        let name = self.words[0].to_string_lossy();
+        let ran = Command::new(&self.words[0]).args(&self.words[1..]).args(program).stdin(Stdio::null()).output();
+        let ran =
+            ran.map_err(|cause| Error::new(format!("cannot run `{name}`: {cause}"), "check the words after --"))?;
+        if !ran.status.success() {
+            let said = last_lines(if ran.stderr.is_empty() { &ran.stdout } else { &ran.stderr });
+            let remedy = format!("check that it runs MPI programs, and {}", self.mismatch_remedy());
+            return Err(Error::new(format!("`{name}` failed ({}):\n{said}", ran.status), remedy));
+        }
+        Ok(String::from_utf8_lossy(&ran.stdout).into_owned())
+    }
+
+    pub(crate) fn mismatch_remedy(&self) -> String {
+        format!(
+            "if `{}` belongs to another MPI than the launcher, name the right compiler with --mpicc",
+            self.mpicc.display()
+        )
+    }
+}
+
+/// For `mpirun.mpich` this is `mpicc.mpich` in the same folder.
+fn compiler_beside(launcher: &Path) -> Option<PathBuf> {
+    let name = launcher.file_name()?.to_str()?;
+    let suffixes = match ["mpirun", "mpiexec", "orterun", "prterun"].iter().find_map(|stem| name.strip_prefix(stem))? {
+        ".hydra" => [".mpich", ""],
+        "" if name == "orterun" => [".openmpi", ""],
+        suffix => [suffix, ""],
+    };
+    let folder = if launcher == Path::new(name) {
+        std::env::split_paths(&std::env::var_os("PATH")?).find(|folder| folder.join(name).is_file())?
+    } else {
+        launcher.parent()?.to_owned()
+    };
+    suffixes.iter().map(|suffix| folder.join(format!("mpicc{suffix}"))).find(|path| path.is_file())
+}
+
+/// The end of a program's messages, indented.
+fn last_lines(output: &[u8]) -> String {
+    const MOST_LINES: usize = 16;
+    let text = String::from_utf8_lossy(output);
+    let lines: Vec<_> =
+        text.lines().filter(|line| line.contains(char::is_alphanumeric)).map(|line| format!("    {line}")).collect();
+    lines[lines.len().saturating_sub(MOST_LINES)..].join("\n")
+}

@@ -1,9 +1,12 @@
 //! How the machine's MPI library behaves.
 
-use super::collectives::Choices;
+use super::collectives::{Choices, Operation};
 use super::network::BySize;
 use super::placement::Placement;
 use crate::units::{Bytes, Seconds};
+
+/// The collectives in which every rank has the same local work: reducing, copying and reordering its buffer.
+pub(crate) const WITH_OVERHEAD: [Operation; 3] = [Operation::Allreduce, Operation::Allgather, Operation::Alltoall];
 
 /// Time that a call takes on its own rank.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -129,6 +132,8 @@ pub(crate) struct MpiModel {
     pub(crate) test_backoff: bool,
     pub(crate) placement: Placement,
     pub(crate) collectives: Choices,
+    /// What each rank spends in a collective beyond its messages, by the size of its whole buffer.
+    pub(crate) collective_overheads: Vec<(Operation, BySize<Overhead>)>,
     /// Without it, messages travel side by side, and are matched as they are sent.
     pub(crate) ordered: Option<Ordered>,
 }

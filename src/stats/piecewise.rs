@@ -71,7 +71,7 @@ pub(crate) fn fit(pairs: impl IntoIterator<Item = [f64; 2]>) -> Option<Vec<Piece
     let width = medians.len().div_ceil(MOST_SEARCHED);
     let merged: Vec<_> = medians.chunks(width).map(middle).collect();
     // A flat piece gets a slope too small to matter, so that its inverse is a number.
-    let least_slope = 0.1 * medians.iter().map(|[x, y]| y / x).fold(f64::INFINITY, f64::min);
+    let least_slope = 0.01 * medians.iter().map(|[x, y]| y / x).fold(f64::INFINITY, f64::min);
     let whole = Data { points: with_noise(&medians), least_slope };
     let mut bounds: Vec<usize> = Data { points: with_noise(&merged), least_slope }.best_bounds();
     bounds.iter_mut().for_each(|bound| *bound = medians.len().min(*bound * width));

@@ -103,6 +103,13 @@ pub(crate) struct Collective {
     pub(crate) receive: Sizes,
 }
 
+impl Collective {
+    /// The bytes that a rank holds after an allreduce, an allgather or an alltoall among so many.
+    pub(crate) fn buffer(&self, ranks: u32) -> u64 {
+        self.receive.sum(0..if self.operation == Operation::Allreduce { 1 } else { ranks })
+    }
+}
+
 /// Bytes for one peer.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Sizes {

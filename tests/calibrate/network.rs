@@ -149,6 +149,23 @@ fn a_half_duplex_link_shows_when_both_directions_run() {
 }
 
 #[test]
+fn what_a_collective_on_one_node_takes_beyond_its_messages_carries_over_to_more_ranks() {
+    // Two ranks swap their blocks, and each then spends 1 ns on every byte that it holds.
+    let row = |n: f64| format!("{n} 1000 0 {} 0", 1e6 * (inside(n) + 2e-9 * n));
+    let imb = format!(
+        "# Benchmarking Allgather\n# #processes = 2\n#bytes #repetitions t_min[usec] t_max[usec] t_avg[usec]\n{}",
+        rows(row)
+    );
+    let trace: String = (0..8).map(|rank| format!("{rank} allgather 50000 50000\n")).collect();
+    let folder = folder_with(&[("near", &table(inside)), ("imb", &imb), ("gather", &trace)]);
+    let makespan = |files| {
+        calibrate(folder.path(), &format!("network --mpi mpich --inside {files}"));
+        crate::common::json(folder.path(), &words("simulate gather --platform p.toml"))["makespan_s"].as_f64().unwrap()
+    };
+    assert_near(makespan("near imb") - makespan("near"), 8.0 * 50000.0 * 1e-9, 0.06);
+}
+
+#[test]
 fn doubtful_measurements_are_used_with_a_warning() {
     let stream = format!("# OSU MPI Bandwidth Test v7.2\n{}", rows(|n| format!("{n} {}", n / (0.1 + n / 9e3))));
     let folder = folder_with(&[("far", &table(between)), ("near", &table(inside)), ("stream", &stream)]);

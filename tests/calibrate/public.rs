@@ -39,7 +39,7 @@ fn every_network_file_is_read_in_its_own_units() {
         ("csd3-ib-openmpi/IMB_PingPong.out", "ping-pong", 4194304.0, 348.15e-6),
         ("format-variants/latency.txt", "ping-pong", 8.0, 25.03e-6),
         ("format-variants/allreduce.txt", "allreduce", 8.0, 118.95e-6),
-        ("format-variants/iallreduce.txt", "non-blocking allreduce", 4.0, 70.27e-6),
+        ("format-variants/iallreduce.txt", "non-blocking allreduce", 8.0, 131.96e-6),
         ("format-variants/barrier.txt", "barrier", 0.0, 41.14e-6),
         ("np-1.out", "ping-pong", 8388611.0, 0.01389531),
         ("nodes2ppn1_201708301007_hpccoutf.txt", "ping-pong", 2e6, 2e6 / 8.28096e9),

@@ -6,7 +6,9 @@ use super::network::Step;
 use crate::error::{Error, Result};
 use crate::formats::document::{Node, Section, Setting, Word};
 use crate::platform::collectives::{Choice, Choices, Operation, Selector};
-use crate::platform::mpi::{Matching, MpiModel, Ordered, Overhead, Overheads, Progression, Rendezvous, Tcp};
+use crate::platform::mpi::{
+    Matching, MpiModel, Ordered, Overhead, Overheads, Progression, Rendezvous, Tcp, WITH_OVERHEAD,
+};
 use crate::platform::network::BySize;
 use crate::platform::placement::Placement;
 use crate::units::{Bytes, Seconds};
@@ -24,6 +26,7 @@ const KEYS: &[&str] = &[
     "collectives",
     "algorithms",
     "segments",
+    "collective_overhead",
     "connections",
     "progress",
     "control_size",
@@ -54,6 +57,7 @@ pub(super) fn read(top: &Section) -> Result<(MpiModel, Arc<Overheads>)> {
         test_backoff: mpi.or("test_backoff", false)?,
         placement: mpi.or("placement", Placement::Fill)?,
         collectives: collectives(&mpi)?,
+        collective_overheads: collective_overheads(&mpi)?,
         ordered: ordered(&mpi, header)?,
     };
     if model.ordered.is_some() {
@@ -162,6 +166,12 @@ impl Setting for Term {
     fn show(&self) -> String {
         self.0.show()
     }
+}
+
+fn collective_overheads(mpi: &Section) -> Result<Vec<(Operation, BySize<Overhead>)>> {
+    let section = mpi.section("collective_overhead", &WITH_OVERHEAD.map(Operation::name))?;
+    let given = |operation: Operation| Ok(section.get(operation.name())?.map(|steps| (operation, steps)));
+    WITH_OVERHEAD.into_iter().filter_map(|operation| given(operation).transpose()).collect()
 }
 
 impl Step for Overhead {

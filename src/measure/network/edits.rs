@@ -2,7 +2,7 @@
 
 use super::curve::Curve;
 use super::steps::{FITTED, Path, Remainder, TOLERANCE};
-use super::{Findings, library, load, matching, overheads, route};
+use super::{Findings, collectives, library, load, matching, overheads, route};
 use crate::error::Result;
 use crate::formats::benchmarks::network::{Kind, Locality};
 use crate::formats::document::Node;
@@ -60,7 +60,7 @@ pub(super) fn apply(findings: &Findings, draft: &mut Draft, warnings: &mut Vec<S
         warnings.extend(doubt(&remainder));
         draft.section("network").put(curve.locality.name(), remainder.to_node());
     }
-    Ok(())
+    collectives::write_overheads(&findings.series, draft, warnings)
 }
 
 /// Returns the line that stands in for `network.between` meanwhile, since cables that state no rate take its β.

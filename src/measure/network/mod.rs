@@ -1,5 +1,6 @@
 //! Calibrates a platform's network from timed messages.
 
+mod collectives;
 pub(crate) mod curve;
 mod edits;
 pub(crate) mod library;
@@ -21,7 +22,7 @@ use curve::Curve;
 use library::{Library, Transport};
 use steps::Path;
 
-/// Pooled files that lie further than this factor from their common curve did not time the same thing.
+/// Pooled files that lie further than this factor from their common curve did not time the same route.
 const DISAGREEMENT: f64 = 1.3;
 
 /// What the user says about the measurements.
@@ -103,7 +104,7 @@ fn fit(series: &[Series], locality: Locality, warnings: &mut Vec<String>) -> Res
         ));
     }
     let curve = Curve::fit(&used)?;
-    for series in used.iter().filter(|_| curve.sources.len() > 1) {
+    for series in used.iter().filter(|_| locality == Locality::Between && curve.sources.len() > 1) {
         let ratio =
             Sample::new(series.timings.iter().map(|timing| timing.seconds / curve.seconds_for(timing.bytes)).collect())
                 .median();

@@ -21,6 +21,10 @@ pub(crate) fn run(launcher: &Launcher, duration: Seconds, output: &Path) -> Resu
     files::write_whole(&source, |out| out.write_all(SOURCE.as_bytes()))?;
     launcher.compile(&source, &program, &["-lm"])?;
     let printed = launcher.run(&[program.into(), duration.0.to_string().into()])?;
+    // A launcher that tags its ranks' output also does so in the middle of a line, wherever it ends a read.
+    let tag =
+        printed.lines().find_map(|line| line.split_once(MARKER)).map(|parts| parts.0).filter(|tag| tag.contains(':'));
+    let printed = tag.map_or(printed.clone(), |tag| printed.replace(tag, ""));
     let lines = printed.lines().filter_map(|line| Some(line.split_once(MARKER)?.1.trim_end()));
     let (mut facts, samples): (Vec<&str>, Vec<&str>) = lines.partition(|line| line.starts_with('#'));
     match facts.iter().filter(|&&fact| fact == "# ranks: 1").count() {

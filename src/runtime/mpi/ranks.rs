@@ -191,9 +191,13 @@ impl Replay<'_> {
             Action::WaitAll => self.wait_all(rank),
             Action::Collective(call) => {
                 let communicator = &self.actions.communicators()[call.communicator.0 as usize];
+                let steps = self.model.collective_overheads.iter().find(|entry| entry.0 == call.operation);
+                let ranks = communicator.members().len() as u32;
+                let overhead = steps.map_or(0.0, |(_, steps)| steps.seconds_for(call.buffer(ranks)));
                 let running = self.planner.start(*call, rank, communicator);
                 self.ranks[rank as usize].collective =
                     Some(Box::new(running.map_err(|error| self.blame(rank, error))?));
+                self.pause(rank, overhead, Phase::InOverhead);
             }
         }
         Ok(())

@@ -19,6 +19,7 @@ pub(crate) const PLATFORMS: Catalogue = Catalogue {
         ("dragonfly", include_str!("../../platforms/dragonfly.toml")),
         ("gpu-node", include_str!("../../platforms/gpu-node.toml")),
         ("two-sites", include_str!("../../platforms/two-sites.toml")),
+        ("archer2", include_str!("../../platforms/archer2.toml")),
     ],
 };
 

@@ -28,7 +28,7 @@ pub(in crate::cli) struct Arguments {
     #[arg(long, value_name = "N")]
     cores: Option<NonZeroU32>,
     /// Measure for this long
-    #[arg(long, value_name = "TIME", default_value = "18s", value_parser = duration, conflicts_with = "from")]
+    #[arg(long, value_name = "TIME", default_value = "17s", value_parser = duration, conflicts_with = "from")]
     duration: Seconds,
     #[command(flatten)]
     target: Target,

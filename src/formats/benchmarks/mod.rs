@@ -24,7 +24,8 @@ struct Row<'a> {
 
 impl Printout {
     fn read(path: &Path) -> Result<Self> {
-        let text = Source::File(path.to_owned()).text()?.replace("\r\n", "\n").replace('\r', "\n");
+        let text =
+            Source::File(path.to_owned()).text()?.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
         Ok(Self { file: path.display().to_string(), text })
     }
 

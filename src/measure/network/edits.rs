@@ -98,7 +98,11 @@ fn describe_nodes(findings: &Findings, draft: &mut Draft) {
     let ranks =
         exchanges.iter().filter_map(|series| series.ranks).chain(findings.facts.ranks_on_a_node).fold(2, u32::max);
     for host in draft.hosts() {
-        if let Some(cores) = host.get("cores").filter(|cores| is_guess(cores)).cloned() {
+        if let Some(cores) = host
+            .get("cores")
+            .filter(|cores| is_guess(cores) && cores.read().is_ok_and(|count: u32| count < ranks))
+            .cloned()
+        {
             host.put("cores", Node { value: ranks.into(), ..cores });
         }
         if let Some((rate, series)) =

@@ -21,6 +21,7 @@
 
 enum { LARGEST = 1 << 24, LEAST_LARGEST = 1 << 17, MOST_SIZES = 256, MOST_PASSES = 25, FEWEST_PASSES = 3 };
 enum { SIZES_PER_OCTAVE = 3, REFINEMENTS = 4, BENDS_PER_REFINEMENT = 5, FLUSHES = 8, CALL_PASSES = 9 };
+enum { LARGEST_BURST = 1 << 15, HEADERS = 400 };
 enum tag { ORDER, DATA, SIGNAL };
 enum kind { PING_PONG, SEND, ISEND, RECEIVE, EXCHANGE, EAGER, STOP };
 static const char *const KIND_NAMES[] = {"ping-pong", "send", "isend", "receive", "exchange"};
@@ -36,7 +37,7 @@ struct size {
 static char *outgoing, *incoming;
 static int peer;
 static const char *locality;
-static double least_round_trip;
+static double least_round_trip, seconds_per_byte;
 static struct size sizes[MOST_SIZES];
 static int size_count;
 
@@ -93,9 +94,13 @@ static void serve(void) {
     }
 }
 
-/* Returns once the peer is ready for it. */
+/* Returns once the peer is ready for it. A shaper first gets time to earn back the tokens that the last order spent,
+ * or a run of small messages would time the link's rate and not a lone message. */
 static void order(enum kind kind, int bytes, int turns) {
+    static double spent;
     const int words[3] = {kind, bytes, turns};
+    for (const double end = MPI_Wtime() + seconds_per_byte * spent; MPI_Wtime() < end;) continue;
+    spent = fmin(LARGEST_BURST, (double)turns * (bytes + HEADERS));
     MPI_Send(words, 3, MPI_INT, peer, ORDER, MPI_COMM_WORLD);
     get(0, SIGNAL);
 }
@@ -278,14 +283,17 @@ static void time_calls(int limit, double seconds) {
 static void lead(double seconds) {
     /* The first messages set up the connection. */
     double least = HUGE_VAL;
-    least_round_trip = 0;
+    least_round_trip = seconds_per_byte = 0;
     for (int turn = 0; turn < 100; turn++) least = fmin(least, 2 * time_transfer(PING_PONG, 0));
     least_round_trip = fmax(least, 1e-9);
 
     int largest = LEAST_LARGEST;
     const double by_tcp = bytes_received_by_tcp();
-    while (largest < LARGEST && fmin(time_transfer(PING_PONG, largest), time_transfer(PING_PONG, largest)) < seconds / 200)
-        largest *= 2;
+    for (;; largest *= 2) {
+        const double first = time_transfer(PING_PONG, largest), best = fmin(first, time_transfer(PING_PONG, largest));
+        seconds_per_byte = best / largest;
+        if (largest == LARGEST || best > seconds / 200) break;
+    }
     if (bytes_received_by_tcp() - by_tcp >= largest) printf(MARKER "# transport %s: tcp\n", locality);
     const int limit = eager_limit(largest);
     if (limit >= 0) printf(MARKER "# eager limit %s: %d B\n", locality, limit);

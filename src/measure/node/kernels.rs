@@ -130,8 +130,8 @@ mod avx512 {
     use super::*;
 
     pub(super) const KERNELS: Kernels = Kernels { name: "AVX-512", double, single, stream };
-    arithmetic! { ["avx512f"] double, f64, 24, _mm512_set1_pd, _mm512_storeu_pd, _mm512_fmadd_pd }
-    arithmetic! { ["avx512f"] single, f32, 24, _mm512_set1_ps, _mm512_storeu_ps, _mm512_fmadd_ps }
+    arithmetic! { ["avx512f"] double, f64, 12, _mm512_set1_pd, _mm512_storeu_pd, _mm512_fmadd_pd }
+    arithmetic! { ["avx512f"] single, f32, 12, _mm512_set1_ps, _mm512_storeu_ps, _mm512_fmadd_ps }
     stream! {
         ["avx512f"] _mm512_set1_pd, _mm512_loadu_pd, _mm512_storeu_pd, _mm512_add_pd, _mm512_mul_pd, _mm512_fmadd_pd
     }

@@ -6,7 +6,7 @@ use crate::formats::benchmarks::node::Resource;
 
 /// STREAM wants each of its three arrays four times as large as the caches.
 const MEMORY_OVER_CACHES: usize = 12;
-const LEAST_MEMORY_BYTES: usize = 768 << 20;
+const LEAST_MEMORY_BYTES: usize = 1536 << 20;
 
 struct Cache {
     level: u8,
@@ -126,7 +126,7 @@ mod tests {
                 .map(|set| set.1 >> 10)
                 .collect::<Vec<_>>()
         };
-        assert_eq!(kib(1, usize::MAX), [16, 256, 4096, 768 << 10]);
+        assert_eq!(kib(1, usize::MAX), [16, 256, 4096, 1536 << 10]);
         assert_eq!(kib(64, usize::MAX), [16, 256, 2048, 12 * 4096]);
         assert_eq!(kib(64, 1 << 30)[3], 16 << 10);
     }

@@ -44,7 +44,8 @@ impl Job {
 /// One thread's arrays.
 struct Worker<'a> {
     kernels: Kernels,
-    arrays: [&'a mut [f64]; 3],
+    /// Each job takes its three arrays from the start, end to end, so that they spread evenly over a cache.
+    memory: &'a mut [f64],
     /// Where the last step ended in a cache and in memory. Going on from there keeps the latter out of the caches.
     positions: [usize; 2],
 }
@@ -58,7 +59,8 @@ impl Worker<'_> {
                 (kernel, length, &mut self.positions[usize::from(level == Resource::Memory)])
             }
         };
-        let ([a, b, c], mut done) = (&mut self.arrays, 0);
+        let (a, inputs) = self.memory.split_at_mut(length);
+        let ((b, c), mut done) = (inputs.split_at(length), 0);
         while done < ELEMENTS_PER_STEP {
             let start = if *position < length { *position } else { 0 };
             *position = length.min(start + ELEMENTS_PER_STEP);
@@ -174,9 +176,7 @@ impl Team<'_> {
         // Written here, by the pinned thread: every page is then present before the clock starts, and near its core.
         let mut memory = vec![1.0; 3 * self.longest + BLOCK];
         let to_page = memory.as_ptr().align_offset(BLOCK * size_of::<f64>()).min(BLOCK);
-        let (a, rest) = memory[to_page..].split_at_mut(self.longest);
-        let (b, c) = rest.split_at_mut(self.longest);
-        let mut worker = Worker { kernels: self.kernels, arrays: [a, b, c], positions: [0; 2] };
+        let mut worker = Worker { kernels: self.kernels, memory: &mut memory[to_page..], positions: [0; 2] };
         let round = |_| {
             self.progress.advance(is_first.into());
             let slice = |job: Job| Duration::from_secs_f64(self.slice * job.weight());

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::files;
-use crate::formats::document::{Node, Origin};
+use crate::formats::document::{Node, Origin, Setting};
 use crate::formats::platform::{Overrides, PlatformFile, is_platform};
 use crate::formats::source::Source;
 use crate::platform::Platform;
+use crate::platform::calibration::Part;
 
 /// Marks a value that stands in until it is measured.
 const GUESS: &str = "a guess";
@@ -16,6 +17,7 @@ description = "Identical nodes on one switch."
 
 [cluster]
 nodes = 64  # a guess
+grows = true
 cores = 1  # a guess
 flop_rate = "10 Gflop/s"  # a guess
 
@@ -79,6 +81,17 @@ impl Draft {
     /// Every table that describes a host, alone or as a cluster's node.
     pub(crate) fn hosts(&mut self) -> impl Iterator<Item = &mut Node> {
         self.tables(&["cluster", "host"])
+    }
+
+    /// Adds to `calibrated`, by which a prediction knows what it rests on.
+    pub(crate) fn mark(&mut self, part: Part) -> Result<()> {
+        if !self.platform()?.calibrated.contains(&part) {
+            let document = &mut self.file.document;
+            let mut parts = document.get("calibrated").map_or(Vec::new(), |parts| parts.items().to_vec());
+            parts.push(Node::new(part.show(), &document.origin));
+            document.set("calibrated", parts);
+        }
+        Ok(())
     }
 
     /// Writes the file, and returns the keys whose values are still guesses.

@@ -112,7 +112,9 @@ fn calibrations_compose_in_any_order_and_keep_their_comments() {
         assert_replays(folder.path(), ["node0", "node1"], between);
         assert_replays(folder.path(), ["node3", "node3"], inside);
         let text = written(folder.path());
-        for fact in ["far.csv", "near.csv", "stream.out", "65.54 kB to 4.194 MB", "cores = 8"] {
+        for fact in
+            ["far.csv", "near.csv", "stream.out", "65.54 kB to 4.194 MB", "cores = 8", "calibrated = [\"network\"]"]
+        {
             assert!(text.contains(fact), "no {fact} in {text}");
         }
     }

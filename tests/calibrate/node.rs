@@ -75,5 +75,6 @@ fn a_live_run_covers_every_kernel_and_gives_a_platform_that_runs() {
     assert_eq!([listed("flop_rates", "precision", "double"), listed("flop_rates", "precision", "single")], [1, 1]);
     assert_eq!(listed("bandwidths", "level", "memory"), 4);
     let makespan = json(folder.path(), &words("simulate work --platform p.toml"))["makespan_s"].clone();
+    assert!(written(folder.path()).contains("calibrated = [\"node\"]"));
     assert_near(makespan, 1e9 / result["flop_per_s"].as_f64().unwrap(), 1e-3);
 }

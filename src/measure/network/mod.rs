@@ -16,6 +16,7 @@ use std::path::PathBuf;
 use super::draft::Draft;
 use crate::error::{Error, Result};
 use crate::formats::benchmarks::network::{Facts, Kind, Locality, Measurements, Series};
+use crate::platform::calibration::Part;
 use crate::stats::sample::Sample;
 use crate::units::{Bytes, significant};
 use curve::Curve;
@@ -69,6 +70,7 @@ pub(crate) fn calibrate(measurements: Measurements, stated: Stated, mut draft: D
     }
     let findings = Findings { between, inside, series, library, transport, facts, hosts };
     edits::apply(&findings, &mut draft, &mut warnings)?;
+    draft.mark(Part::Network)?;
     Ok(NetworkCalibration { findings, output: draft.output().to_owned(), guesses: draft.write()?, warnings })
 }
 

@@ -35,8 +35,7 @@ pub(super) fn write(mpi: &mut Node, findings: &Findings, limit: f64, curves: &[(
     // The calls overlap with the transfer, whereas a replay adds them up.
     let share = shares.fold(1.0, f64::min);
     for (key, sources, pieces) in fitted.into_iter().flatten() {
-        let ends = pieces.iter().skip(1).map(|piece| piece.from).chain([limit]);
-        let lines = pieces.iter().zip(ends).map(|(piece, end)| (piece.from, without_negative_part(piece, end)));
+        let lines = pieces.iter().map(|piece| (piece.from, piece.line));
         let step = |(from, line): (f64, Line)| {
             let [fixed, per_byte] = [line.intercept, line.slope].map(|time| Seconds(share * time).to_string());
             Node::table(&mpi.origin).with("from", Bytes(from.ceil())).with("fixed", fixed).with("per_byte", per_byte)
@@ -55,13 +54,4 @@ pub(super) fn write(mpi: &mut Node, findings: &Findings, limit: f64, curves: &[(
 
 fn at(pieces: &[Piece], bytes: f64) -> f64 {
     pieces.iter().rfind(|piece| piece.from <= bytes).map_or(0.0, |piece| piece.line.at(bytes))
-}
-
-fn without_negative_part(piece: &Piece, end: f64) -> Line {
-    let middle = (piece.from * end).sqrt();
-    if piece.line.intercept >= 0.0 {
-        piece.line
-    } else {
-        Line { intercept: 0.0, slope: piece.line.at(middle) / middle }
-    }
 }

@@ -99,7 +99,7 @@ static void serve(void) {
 static void order(enum kind kind, int bytes, int turns) {
     static double spent;
     const int words[3] = {kind, bytes, turns};
-    for (const double end = MPI_Wtime() + seconds_per_byte * spent; MPI_Wtime() < end;) continue;
+    for (const double end = MPI_Wtime() + seconds_per_byte * spent; MPI_Wtime() < end;) {}
     spent = fmin(LARGEST_BURST, (double)turns * (bytes + HEADERS));
     MPI_Send(words, 3, MPI_INT, peer, ORDER, MPI_COMM_WORLD);
     get(0, SIGNAL);

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use super::draft::{Draft, is_guess};
 use crate::error::{Error, Result};
 use crate::formats::benchmarks::node::{Figure, Precision, Resource, Standing};
+use crate::platform::calibration::Part;
 use crate::units::{BytesPerSec, FlopPerSec};
 
 /// No core comes near this.
@@ -132,6 +133,9 @@ pub(crate) fn calibrate(
         if let Some((figure, rate)) = memory.zip(bandwidth) {
             host.explain("memory_bandwidth", rate.to_string(), provenance("Of a node", figure, &figures));
         }
+    }
+    if arithmetic.is_some_and(|figure| figure.standing == Standing::Direct) {
+        draft.mark(Part::Node)?;
     }
     Ok(NodeCalibration {
         cores,

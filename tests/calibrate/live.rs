@@ -25,8 +25,9 @@ fn open_mpi_is_recognised_with_the_eager_limit_that_it_was_given() {
 #[test]
 #[ignore = "needs MPICH"]
 fn mpich_gets_its_own_compiler() {
+    // MPICH never yields, so two ranks on one core would time the scheduler.
     let folder = folder_with(&[]);
-    assert_eq!(calibrate(folder.path(), "network --duration 1s -- mpiexec.mpich -n 2")["mpi"], "mpich");
+    assert_eq!(calibrate(folder.path(), "network --duration 1s -- mpiexec.mpich -bind-to core -n 2")["mpi"], "mpich");
     assert!(replayed(folder.path(), ["node0"; 2], 8) < replayed(folder.path(), ["node0"; 2], 1 << 20));
 }
 

@@ -108,8 +108,14 @@ fn excesses(platform: &Platform, operation: Operation, ranks: u32, series: &Seri
         let buffer = call.buffer(ranks) as f64;
         let mut program =
             OneCall { world: [Communicator::new((0..ranks).collect())], call, has_called: vec![false; ranks as usize] };
-        let messages =
-            replay(platform, &mut program, &vec![HostId(0); ranks as usize], Chance::default(), &Progress::default())?;
+        let messages = replay(
+            platform,
+            &mut program,
+            &vec![HostId(0); ranks as usize],
+            Chance::default(),
+            false,
+            &Progress::default(),
+        )?;
         all.push(Excess { buffer, seconds: (timing.seconds - messages.makespan()).max(0.0), whole: timing.seconds });
     }
     Ok(all)

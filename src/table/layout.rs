@@ -163,6 +163,6 @@ fn is_units_row(cells: &[String]) -> bool {
         && cells.iter().all(|cell| {
             Unit::parse(cell).is_some()
                 || cell.starts_with(['(', '['])
-                || ["", "-", "#", "%", "count"].contains(&cell.as_str())
+                || ["", "-", "#", "%", "count", "$", "€", "£"].contains(&cell.as_str())
         })
 }

@@ -38,6 +38,14 @@ a;p;1;4;1;3\na;q;2;2;1;3\nb;p;3;1;6;1\nb;q;1,5;2;2;1\n";
 }
 
 #[test]
+fn a_row_of_units_may_name_a_currency() {
+    let folder = folder(&[("t.csv", "workload,platform,time,cost\n,,ms,$\na,p,1,6\na,q,2,2\n")]);
+    let want =
+        json!({"platforms": [{"cost_score": 3}, {"score": 2}], "workloads": [{"results": [{"time_s": 1e-3}, {}]}]});
+    check(folder.path(), "compare --from t.csv", &want);
+}
+
+#[test]
 fn a_column_that_is_not_used_is_named() {
     let folder = folder(&[("t.csv", "workload,platform,time_s,ranks,cost\na,p,1,8,\na,q,2,8,\n")]);
     let warnings = json(folder.path(), "compare --from t.csv")["warnings"].to_string();

@@ -60,6 +60,13 @@ fn overlap_needs_a_library_that_moves_messages_in_the_background() {
 }
 
 #[test]
+fn a_long_path_is_summed_by_phase() {
+    let workload = "format = 1\nrepeat = 100000\n[[phase]]\nkind = \"compute\"\nflop = 1e6\n";
+    let want = json!([{"doing": "compute", "steps": 100_000, "time_s": 100}]);
+    assert_close(&want, &explained(workload, "--ranks 1")["critical_path"]["places"], 1e-6, 0.0, "places");
+}
+
+#[test]
 fn a_task_graph_s_path_follows_data_and_busy_cores() {
     let graph = json!({"data": [{"id": "d", "size_B": 1e6}], "tasks": [
         {"id": "make", "kernel": "make", "flop": 2e9, "on": "node0", "writes": ["d"]},

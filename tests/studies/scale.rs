@@ -57,6 +57,14 @@ fn a_fork_and_join_follows_amdahl() {
 }
 
 #[test]
+fn cores_that_idle_beside_a_busy_gpu_are_no_extra_work() {
+    let tasks = json!([{"id": "host", "time_s": {"cpu": 1}}, {"id": "device", "time_s": {"gpu": 4}}]);
+    let folder = folder(&[("graph.json", &json!({"tasks": tasks}).to_string())]);
+    let point = json!({"split_s": {"computation": 0.25}, "lost": {"computation": 0}});
+    check(folder.path(), "scale graph.json --platform gpu-node --ranks 1,4", &json!({"points": [{}, point]}));
+}
+
+#[test]
 fn traces_whose_work_grows_follow_gustafson() {
     let trace = |ranks: u32| -> String {
         let parallel = (0..ranks).map(|rank| format!("{rank} barrier\n{rank} compute 3e9\n"));

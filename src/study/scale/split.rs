@@ -11,9 +11,9 @@ pub(super) const LADDER: [Change; 4] =
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub(crate) struct Split {
-    /// The mean worker's.
+    /// The mean rank's.
     computation: f64,
-    /// From the mean worker's to the busiest one's.
+    /// From there to the busiest one's.
     load_balance: f64,
     /// From there to the makespan with instant messages.
     serialisation: f64,
@@ -60,17 +60,19 @@ impl Split {
 /// A part smaller than this share of the makespan comes from rounding.
 const ROUNDING: f64 = 1e-12;
 
-/// Of the mean worker and of the busiest. The cores of a host take tasks from one queue, and so count as equally busy.
+/// Of the mean rank or core, and of the busiest worker, which may be a GPU.
+/// The cores of a host take tasks from one queue, and so count as equally busy.
 fn busy_times(detail: &Detail) -> [f64; 2] {
-    let groups: Vec<(f64, f64)> = match detail {
-        Detail::Ranks(ranks) => ranks
-            .rank_compute_s
-            .iter()
-            .zip(&ranks.rank_sleep_s)
-            .map(|(compute, sleep)| (compute + sleep, 1.0))
-            .collect(),
-        Detail::Tasks(tasks) => tasks.resources.iter().map(|unit| (unit.busy_s, f64::from(unit.workers))).collect(),
-    };
-    let (busy, workers) = groups.iter().fold((0.0, 0.0), |sum, group| (sum.0 + group.0, sum.1 + group.1));
-    [busy / workers, groups.iter().map(|(busy, workers)| busy / workers).fold(0.0, f64::max)]
+    match detail {
+        Detail::Ranks(ranks) => {
+            let busy = ranks.rank_compute_s.iter().zip(&ranks.rank_sleep_s).map(|(compute, sleep)| compute + sleep);
+            [ranks.compute_s + ranks.sleep_s, busy.fold(0.0, f64::max)]
+        }
+        Detail::Tasks(tasks) => {
+            let hosts = tasks.resources.iter().filter(|unit| unit.gpu.is_none());
+            let cores: f64 = hosts.clone().map(|host| f64::from(host.workers)).sum();
+            let each = tasks.resources.iter().map(|unit| unit.busy_s / f64::from(unit.workers));
+            [hosts.map(|host| host.busy_s).sum::<f64>() / cores, each.fold(0.0, f64::max)]
+        }
+    }
 }

@@ -35,6 +35,15 @@ impl Error {
         self.at(format_args!("{file}:{line}"))
     }
 
+    /// Names the file that led to the fault, beside the place of the fault itself.
+    #[cold]
+    pub(crate) fn within(mut self, file: impl fmt::Display) -> Self {
+        if self.0.place.is_some() {
+            self.0.problem += &format!("\n  needed by {file}");
+        }
+        self.at(file)
+    }
+
     /// A word that is not among `known`, with the nearest one as the remedy.
     #[cold]
     pub(crate) fn unknown<'a>(what: &str, word: &str, known: impl IntoIterator<Item = &'a str>) -> Self {

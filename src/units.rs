@@ -192,6 +192,14 @@ quantity!(TransfersPerSec, "a transfer rate", "3200 MT/s", Multiples, [("T/s", 1
 quantity!(Watts, "a power", "350 W", FractionsAndMultiples, [("W", 1.0)], []);
 quantity!(Joules, "an energy", "5 kJ", FractionsAndMultiples, [("J", 1.0), ("Wh", 3600.0)], []);
 
+/// `5%` or `0.05`.
+pub(crate) fn share(text: &str) -> Result<f64> {
+    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    let share =
+        number.trim().parse::<f64>().ok().map(|number| number / whole).filter(|share| 0.0 < *share && *share < 1.0);
+    share.ok_or_else(|| Error::new("this is not a share between 0 and 1", "write it like 5% or 0.05"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

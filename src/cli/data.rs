@@ -33,14 +33,6 @@ pub(super) fn assignment(text: &str) -> Result<(String, String)> {
     text.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned())).ok_or_else(malformed)
 }
 
-/// `5%` or `0.05`.
-pub(super) fn share(text: &str) -> Result<f64> {
-    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
-    let share =
-        number.trim().parse::<f64>().ok().map(|number| number / whole).filter(|share| 0.0 < *share && *share < 1.0);
-    share.ok_or_else(|| Error::new("this is not a share between 0 and 1", "write it like 5% or 0.05"))
-}
-
 pub(super) fn is_bookkeeping(name: &str) -> bool {
     name.is_empty() || BOOKKEEPING.iter().any(|word| name.eq_ignore_ascii_case(word))
 }

@@ -7,7 +7,6 @@ use std::process::ExitCode;
 use clap::Args;
 use indicatif::ProgressBar;
 
-use super::data::share;
 use super::output::{Common, tell};
 use super::page::PageFlag;
 use crate::error::{Error, Result};
@@ -18,7 +17,7 @@ use crate::stats::compare::{Comparison, Options};
 use crate::stats::design::Factor;
 use crate::stats::summary::{Kind, Summary};
 use crate::table::{Numbers, Unit};
-use crate::units::Seconds;
+use crate::units::{Seconds, share};
 
 #[derive(Args)]
 pub(super) struct Arguments {

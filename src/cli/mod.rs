@@ -16,6 +16,7 @@ mod scale;
 mod scenario;
 mod simulate;
 mod stats;
+mod validate;
 
 use std::process::ExitCode;
 
@@ -52,6 +53,8 @@ enum Command {
     /// Measure a machine, or read its benchmarks' output, and write a platform
     #[command(subcommand)]
     Calibrate(calibrate::Command),
+    /// Check predictions against measured runs; exits with 1 if one is outside its margin
+    Validate(validate::ValidateArgs),
     /// Closed-form models: scaling laws, roofline, ECM, messages, queues, Markov chains, Petri nets
     #[command(subcommand)]
     Model(model::Command),
@@ -70,6 +73,7 @@ fn run(command: Command, common: &Common) -> Result<ExitCode> {
         Command::Inspect(args) => inspect::run(&args, common),
         Command::Convert(arguments) => convert::run(&arguments, common),
         Command::Calibrate(command) => calibrate::run(&command, common),
+        Command::Validate(args) => validate::run(args, common),
         Command::Model(command) => model::run(&command, common),
         Command::Measure(arguments) => measure::run(&arguments, common),
         Command::Stats(command) => stats::run(&command, common),

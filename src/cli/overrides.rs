@@ -17,11 +17,10 @@ pub(super) struct OverrideArgs {
 }
 
 impl OverrideArgs {
-    /// The workload's parameters, whose keys have no dot, and the platform's overrides.
+    /// The workload's parameters, and the platform's overrides.
     pub(super) fn split(&self) -> (Vec<String>, Overrides) {
-        let is_bare = |assignment: &String| assignment.split_once('=').is_some_and(|(key, _)| !key.contains('.'));
-        let (parameters, set) = self.set.iter().cloned().partition(is_bare);
-        (parameters, Overrides { set, simgrid_options: self.cfg.clone(), ranks: None })
+        let (parameters, overrides) = Overrides::split(&self.set);
+        (parameters, Overrides { simgrid_options: self.cfg.clone(), ..overrides })
     }
 
     /// Where there is no workload.

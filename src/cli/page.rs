@@ -12,19 +12,17 @@ use crate::report::page::Illustrated;
 #[derive(Args)]
 pub(super) struct PageFlag {
     /// Also write the result, with its plots, as one self-contained page
-    #[arg(long, value_name = "FILE.html", value_parser = page_path)]
+    #[arg(long, value_name = "FILE.html", value_parser = |text: &str| output_path(text, "a page", &["html", "htm"]))]
     report: Option<PathBuf>,
 }
 
 /// `--report data.csv`, with the page's name forgotten, must not cost anyone their data.
-fn page_path(text: &str) -> Result<PathBuf> {
+pub(super) fn output_path(text: &str, what: &str, endings: &[&str]) -> Result<PathBuf> {
     let path = PathBuf::from(text);
-    let is_page =
-        path.extension().is_some_and(|end| end.eq_ignore_ascii_case("html") || end.eq_ignore_ascii_case("htm"));
-    if is_page || !path.exists() {
+    if !path.exists() || path.extension().is_some_and(|end| endings.iter().any(|ours| end.eq_ignore_ascii_case(ours))) {
         return Ok(path);
     }
-    Err(Error::new("this file exists and is not a page", "give a name that ends in .html"))
+    Err(Error::new(format!("this file exists and is not {what}"), format!("give a name that ends in .{}", endings[0])))
 }
 
 impl PageFlag {

@@ -5,7 +5,6 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 
-use super::data::share;
 use super::output::Common;
 use super::page::PageFlag;
 use super::progress_bar::showing_progress;
@@ -13,6 +12,7 @@ use super::scenario::{ConditionArgs, rank_count};
 use crate::error::Result;
 use crate::models::scaling::Mode;
 use crate::study::scale;
+use crate::units::share;
 
 #[derive(Args)]
 #[command(after_help = "Examples:

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand, ValueEnum};
 
-use super::data::{Data, Loaded, assignment, is_bookkeeping, share};
+use super::data::{Data, Loaded, assignment, is_bookkeeping};
 use super::output::Common;
 use super::page::PageFlag;
 use crate::error::{Error, Result, excerpt};
@@ -15,6 +15,7 @@ use crate::stats::factorial::Factorial;
 use crate::stats::regress::{Regression, Term};
 use crate::stats::summary::{Kind, Summary};
 use crate::table::Groups;
+use crate::units::share;
 
 /// Pairs of groups grow with the square of this.
 const MOST_GROUPS: usize = 200;

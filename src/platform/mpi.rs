@@ -81,6 +81,8 @@ pub(crate) struct Tcp {
     pub(crate) burst: Bytes,
     /// From a message's arrival until a blocked rank has read it.
     pub(crate) read_delay: Seconds,
+    /// Whether ranks on one host pay that too, because they also talk through sockets.
+    pub(crate) within_hosts: bool,
     /// A connection that leaves idleness draws its weight between 1 and this.
     pub(crate) share_ratio: f64,
 }
@@ -99,6 +101,7 @@ impl Default for Tcp {
             send_buffer: Bytes(f64::from(4 << 20)),
             burst: Bytes(0.0),
             read_delay: Seconds(0.0),
+            within_hosts: false,
             // Reno's windows lie up to one halving apart.
             share_ratio: 2.0,
         }

@@ -18,6 +18,8 @@ pub(crate) struct Change {
     pub(crate) bandwidth: f64,
     pub(crate) flop_rate: f64,
     pub(crate) memory_bandwidth: f64,
+    /// Of the kernels whose times were measured, on cores and on GPUs.
+    pub(crate) kernel_speed: f64,
     /// If not, every flow has its links to itself.
     pub(crate) shares_links: bool,
     /// If not, every core and every copy has its host's memory to itself.
@@ -36,6 +38,7 @@ impl Change {
         bandwidth: 1.0,
         flop_rate: 1.0,
         memory_bandwidth: 1.0,
+        kernel_speed: 1.0,
         shares_links: true,
         shares_memory: true,
     };
@@ -65,7 +68,7 @@ impl Change {
         let [send, isend, receive] = [send, isend, receive].map(|steps| steps.map(overhead));
         let kernel = |model: &KernelModel| KernelModel {
             crowding: if self.shares_memory { model.crowding } else { 1.0 },
-            ..model.clone()
+            ..self.kernel(model)
         };
         HostKind {
             flop_rate: FlopPerSec(host.flop_rate.0 * self.flop_rate),
@@ -77,11 +80,18 @@ impl Change {
         }
     }
 
+    fn kernel(&self, model: &KernelModel) -> KernelModel {
+        let mut changed = model.clone();
+        changed.points.iter_mut().for_each(|point| point.time.0 /= self.kernel_speed);
+        changed
+    }
+
     fn gpus(&self, gpus: &Gpus) -> Gpus {
         Gpus {
             flop_rate: FlopPerSec(gpus.flop_rate.0 * self.flop_rate),
             vector_flop_rate: FlopPerSec(gpus.vector_flop_rate.0 * self.flop_rate),
             memory_bandwidth: BytesPerSec(gpus.memory_bandwidth.0 * self.memory_bandwidth),
+            kernels: gpus.kernels.iter().map(|model| self.kernel(model)).collect(),
             to_gpu: self.copies(&gpus.to_gpu),
             to_host: self.copies(&gpus.to_host),
             shared_bandwidth: gpus.shared_bandwidth.filter(|_| self.shares_links).map(|rate| self.rate(rate)),

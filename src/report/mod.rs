@@ -19,6 +19,7 @@ mod scale;
 mod schedule;
 pub(crate) mod stats;
 mod style;
+mod validation;
 
 use std::io::{self, Write};
 

@@ -10,7 +10,7 @@ use super::{CONFIDENCE, Interval, defined, generator};
 
 const RESAMPLES: usize = 4000;
 /// With fewer values, even their whole range holds the median less than nine times in ten.
-const FEWEST: usize = 5;
+pub(crate) const FEWEST: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -12,3 +12,4 @@ pub(crate) mod scenario;
 pub(crate) mod schedule;
 pub(crate) mod setup;
 pub(crate) mod simulate;
+pub(crate) mod validation;

@@ -16,7 +16,7 @@ use crate::stats::{Interval, generator};
 use crate::workload::mpi::MpiProgram;
 
 /// Enough for a steady median where connections draw their shares.
-const USUAL_RUNS: usize = 9;
+const USUAL_RUNS: usize = 15;
 
 /// The makespans of several runs.
 #[derive(Clone, Debug, Serialize)]

@@ -59,7 +59,8 @@ pub(crate) struct Envelope {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Completion {
     Now,
-    /// Together with the next operation that it waits for, as in `MPI_Sendrecv`.
+    /// Together with the next operation that it waits for, as in `MPI_Sendrecv`. In a program, only a send
+    /// that is directly followed by a receive has this.
     WithNext,
     /// When a wait or a test names it.
     Later,

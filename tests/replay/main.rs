@@ -5,8 +5,10 @@ mod collectives;
 #[path = "../common/mod.rs"]
 mod common;
 mod conformance;
+mod connections;
 mod differential;
 mod inspect;
+mod noise;
 mod own_platforms;
 mod public;
 mod random_cases;

@@ -88,7 +88,7 @@ fn fraction(text: &str) -> Result<f64> {
     match not_negative(text) {
         Ok(end @ (0.0 | 1.0)) => Ok(end),
         _ if text == "0%" || text == "100%" => Ok(f64::from(text == "100%")),
-        _ => super::data::share(text),
+        _ => crate::units::share(text),
     }
 }
 

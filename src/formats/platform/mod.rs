@@ -52,6 +52,15 @@ impl Word for Part {
         &[("node", Self::Node), ("network", Self::Network), ("gpu", Self::Gpu)];
 }
 
+impl Overrides {
+    /// Parts assignments into the workload's parameters, whose keys have no dot, and the platform's values.
+    pub(crate) fn split<'a>(assignments: impl IntoIterator<Item = &'a String>) -> (Vec<String>, Self) {
+        let is_bare = |assignment: &String| assignment.split_once('=').is_some_and(|(key, _)| !key.contains('.'));
+        let (parameters, set) = assignments.into_iter().cloned().partition(is_bare);
+        (parameters, Self { set, ..Self::default() })
+    }
+}
+
 impl Platform {
     /// Reads a TOML or SimGrid XML file, or the built-in platform of that name.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {

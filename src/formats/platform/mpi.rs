@@ -110,6 +110,7 @@ fn tcp(mpi: &Section) -> Result<Tcp> {
         "send_buffer",
         "burst",
         "read_delay",
+        "within_hosts",
         "share_ratio",
     ];
     let (section, linux) = (mpi.section("tcp", KEYS)?, Tcp::default());
@@ -122,6 +123,7 @@ fn tcp(mpi: &Section) -> Result<Tcp> {
         send_buffer: section.or("send_buffer", linux.send_buffer)?,
         burst: section.or("burst", linux.burst)?,
         read_delay: section.or("read_delay", linux.read_delay)?,
+        within_hosts: section.or("within_hosts", linux.within_hosts)?,
         share_ratio: section.or("share_ratio", linux.share_ratio)?,
     };
     section.check("frame_payload", tcp.frame_payload > 0, "be at least 1 B")?;

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Findings, tcp};
 use crate::error::Result;
-use crate::measure::draft::Draft;
+use crate::measure::draft::{Draft, is_guess};
 use crate::units::Bytes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
@@ -31,13 +31,20 @@ pub(crate) enum Transport {
 /// already charge a lone message (see `steps`).
 pub(super) fn describe(draft: &mut Draft, findings: &Findings) -> Result<()> {
     describe_noise(draft, findings);
+    let is_tcp = findings.transport == Some(Transport::Tcp) || draft.value("mpi", "tcp").is_some();
+    let knows_inside =
+        findings.inside.is_some() || draft.value("network", "inside").is_some_and(|node| !is_guess(node));
     let mpi = draft.section("mpi");
     match findings.library {
         Some(Library::Openmpi) => mpi.explain("collectives", "openmpi", "the algorithms that Open MPI 4.1 chooses"),
         Some(Library::Mpich) => mpi.explain("collectives", "mpich", "the algorithms that MPICH chooses"),
         None => {}
     }
-    let Some(curve) = findings.between.as_ref().filter(|_| findings.transport == Some(Transport::Tcp)) else {
+    if is_tcp && knows_inside {
+        tcp::section(draft).remove("within_hosts");
+    }
+    let mpi = draft.section("mpi");
+    let Some(curve) = findings.between.as_ref().filter(|_| is_tcp) else {
         return Ok(());
     };
     if findings.library == Some(Library::Openmpi) {
@@ -45,7 +52,12 @@ pub(super) fn describe(draft: &mut Draft, findings: &Findings) -> Result<()> {
         mpi.explain("header", Bytes(22.0), "Open MPI's TCP and matching headers");
         mpi.explain("control_size", Bytes(48.0), "a request or a grant of Open MPI's, with those headers");
     }
-    tcp::describe(draft, curve, |draft| findings.path(draft))
+    tcp::describe(draft, curve, |draft| findings.path(draft))?;
+    if !knows_inside {
+        let note = "nothing was timed within a host; make it false if ranks there talk through shared memory";
+        tcp::section(draft).explain("within_hosts", true, note);
+    }
+    Ok(())
 }
 
 /// Half a round trip is the mean of two messages, so one of them varies √2 times as much.

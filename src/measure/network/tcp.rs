@@ -70,12 +70,18 @@ fn fastest_link(platform: &Platform) -> f64 {
     (0..platform.links.count()).map(|id| platform.links.get(LinkId(id)).bandwidth.0).fold(0.0, f64::max)
 }
 
+/// `mpi.tcp`, which is added if it is missing.
+pub(super) fn section(draft: &mut Draft) -> &mut Node {
+    let mpi = draft.section("mpi");
+    mpi.entry("tcp", &mpi.origin.clone())
+}
+
 /// `path` gives the route of the ping-pong on the draft as it stands.
 pub(super) fn describe(draft: &mut Draft, curve: &Curve, path: impl Fn(&Draft) -> Result<Path>) -> Result<()> {
     let mpi = draft.section("mpi");
     mpi.remove("rendezvous");
     mpi.explain("progress", "in-calls", "a rank reads its sockets only while it is blocked in MPI");
-    mpi.entry("tcp", &mpi.origin.clone());
+    section(draft);
     let platform = draft.platform()?;
     let tcp = platform.mpi.tcp().expect("it was just added");
     let Fit { rate, latency, burst, lag } = Fit::new(curve, &platform.mpi, tcp);
@@ -110,8 +116,7 @@ pub(super) fn describe(draft: &mut Draft, curve: &Curve, path: impl Fn(&Draft) -
     let acknowledgements = (1e4 * tcp.frame_overhead as f64 / (2 * tcp.frame()) as f64).round() / 1e4;
     network.explain("return_load", acknowledgements, "one bare acknowledgement for every two frames");
 
-    let mpi = draft.section("mpi");
-    let section = mpi.entry("tcp", &mpi.origin.clone());
+    let section = section(draft);
     section.explain("burst", Bytes(burst.round()), "how far long messages are ahead of their rate in that ping-pong");
     let reading = Seconds((latency - route.latency).max(0.0)).to_string();
     section.explain("read_delay", reading, format!("the {} of one frame, less the route's latency", Seconds(latency)));

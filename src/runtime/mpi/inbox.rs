@@ -99,9 +99,10 @@ impl Replay<'_> {
     /// `MPI_Sendrecv` is recorded as a send and then its receive, but posts the receive first.
     /// So its grant is not held up behind its own data.
     pub(super) fn receive_before_send(&mut self, rank: Rank, send: &Post) -> Result<()> {
-        if let Some((Action::Receive { envelope, bytes, .. }, _)) = self.actions.next(rank)? {
-            self.receive(rank, &Post { envelope, bytes, completion: Completion::WithNext, is_collective: false })?;
-        }
+        let Some((Action::Receive { envelope, bytes, .. }, _)) = self.actions.next(rank)? else {
+            unreachable!("a send that completes with the next action is followed by a receive")
+        };
+        self.receive(rank, &Post { envelope, bytes, completion: Completion::WithNext, is_collective: false })?;
         self.send(rank, &Post { completion: Completion::Now, ..*send })
     }
 
@@ -145,7 +146,7 @@ impl Replay<'_> {
         let (is_listening, model) = (self.is_listening(rank), self.model);
         let inbox = self.inbox(rank);
         let Some(first) = inbox.letters.front().filter(|_| is_listening && !inbox.is_about_to_be_read) else { return };
-        let tcp = model.tcp().filter(|_| first.is_from_another_host);
+        let tcp = model.tcp().filter(|tcp| tcp.within_hosts || first.is_from_another_host);
         inbox.is_about_to_be_read = true;
         let delay = self.machine.chance.delay(tcp.map_or(0.0, |tcp| tcp.read_delay.0));
         self.machine.engine.after(delay, Token::new(INBOX_IS_READ, rank));

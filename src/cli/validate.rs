@@ -1,0 +1,57 @@
+//! `prever validate`.
+
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+
+use super::output::Common;
+use super::page::{PageFlag, output_path};
+use super::progress_bar::showing_progress;
+use crate::error::Result;
+use crate::files;
+use crate::formats::case;
+use crate::study::validation::{Settings, validate};
+
+#[derive(Args)]
+#[command(after_help = "A case is a TOML file such as:
+  format = 1
+  workload = \"trace.txt\"
+  platform = \"cluster.toml\"
+  measured = \"runs.csv\"
+  margin = \"10%\"
+
+The exit code is 1 if a case fails. An inconclusive case is no failure.")]
+pub(super) struct ValidateArgs {
+    /// A folder, which is searched for cases at any depth, or one case's file
+    #[arg(value_name = "DIR")]
+    cases: PathBuf,
+    /// Also write the verdicts as JUnit XML
+    #[arg(long, value_name = "FILE.xml", value_parser = |text: &str| output_path(text, "an XML report", &["xml"]))]
+    junit: Option<PathBuf>,
+    /// Change a value in every case, as for `simulate`
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Also run each case so often with noise, and count the measured runs that its 90% interval holds
+    #[arg(long, value_name = "N")]
+    runs: Option<NonZeroU16>,
+    /// Seed of the simulations and of the errors' intervals
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    #[command(flatten)]
+    page: PageFlag,
+}
+
+pub(super) fn run(
+    ValidateArgs { cases, junit, set, runs, seed, page }: ValidateArgs,
+    common: &Common,
+) -> Result<ExitCode> {
+    let settings = Settings { set, runs, seed, threads: common.threads() };
+    let validation = showing_progress(|progress| validate(&case::read_all(&cases)?, &settings, progress))?;
+    if let Some(path) = junit {
+        files::write_whole(&path, |out| validation.write_junit(out))?;
+    }
+    page.print(&validation, common)?;
+    Ok(if validation.failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

@@ -1,0 +1,142 @@
+//! Validation cases: small TOML files that name a workload, a platform, measured runs and a margin.
+
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+
+use super::document::{Node, Section, Value};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::stats::sample::Sample;
+use crate::table::{Table, Unit};
+use crate::units::{Seconds, share};
+use crate::workload::mpi::MOST_RANKS;
+
+const FORMAT: u32 = 1;
+/// A TOML file with any of these is meant as a case. Others, such as platforms, may lie beside it.
+const MARKS: [&str; 3] = ["workload", "measured", "margin"];
+const OTHER_KEYS: [&str; 8] = ["format", "description", "platform", "column", "hostfile", "ranks", "scheduler", "set"];
+const DEEPEST_FOLDER: usize = 32;
+
+pub(crate) struct Case {
+    pub(crate) name: String,
+    pub(crate) file: PathBuf,
+    pub(crate) description: Option<String>,
+    pub(crate) workload: PathBuf,
+    pub(crate) platform: PathBuf,
+    pub(crate) hostfile: Option<PathBuf>,
+    pub(crate) ranks: Option<u32>,
+    pub(crate) scheduler: Option<String>,
+    /// As for `--set`.
+    pub(crate) set: Vec<String>,
+    /// Seconds, all above 0.
+    pub(crate) measured: Sample,
+    pub(crate) margin: f64,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// The one case in a file, or every case below a folder, in the order of their paths. There is at least one.
+pub(crate) fn read_all(path: &Path) -> Result<Vec<Case>> {
+    let mut files = Vec::new();
+    let top = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
+    if path.is_dir() {
+        find_toml(path, DEEPEST_FOLDER, &mut files)?;
+    } else {
+        files.push(path.to_owned());
+    }
+    files.sort();
+    let cases: Vec<Case> = files.iter().filter_map(|file| read(file, top).transpose()).collect::<Result<_>>()?;
+    if cases.is_empty() {
+        let remedy = "a case is a .toml file with `workload`, `platform`, `measured` and `margin`";
+        return Err(Error::new("there is no validation case here", remedy).at(path.display()));
+    }
+    Ok(cases)
+}
+
+fn find_toml(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result<()> {
+    let too_deep = || Error::new("folders are nested too deeply here", "look for a link that leads in a circle");
+    let depth = depth.checked_sub(1).ok_or_else(|| too_deep().at(folder.display()))?;
+    for entry in std::fs::read_dir(folder).map_err(|cause| files::unreadable(folder, &cause))? {
+        let entry = entry.map_err(|cause| files::unreadable(folder, &cause))?;
+        let path = entry.path();
+        if entry.file_name().as_encoded_bytes().starts_with(b".") {
+            continue;
+        } else if path.is_dir() {
+            find_toml(&path, depth, found)?;
+        } else if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml")) {
+            found.push(path);
+        }
+    }
+    Ok(())
+}
+
+/// Its path below `top`, less the ending. A file called `case` is named after its folder.
+fn name_of(file: &Path, top: &Path) -> String {
+    let stem = file.strip_prefix(top).unwrap_or(file).with_extension("");
+    let mut parts: Vec<_> = stem.iter().map(|part| part.to_string_lossy()).collect();
+    if parts.len() > 1 && parts[parts.len() - 1] == "case" {
+        parts.pop();
+    }
+    parts.join("/")
+}
+
+fn read(file: &Path, top: &Path) -> Result<Option<Case>> {
+    let text = files::read_text(file)?;
+    let is_marked = |line: &str| {
+        let key = line.split_once('=').map(|(key, _)| key.trim().trim_matches(['"', '\'']).to_lowercase());
+        key.is_some_and(|key| MARKS.contains(&key.as_str()))
+    };
+    if !text.split(['\n', '\r']).any(is_marked) {
+        return Ok(None);
+    }
+    let document = Node::from_toml(&file.display().to_string(), &text, FORMAT)?;
+    let case = Section::new(&document, &[&MARKS[..], &OTHER_KEYS].concat(), None)?;
+    let folder = file.parent().unwrap_or(Path::new(""));
+    // A bare word that names no file here may name a built-in example.
+    let example = |key| {
+        let name: String = case.require(key)?;
+        let beside = folder.join(&name);
+        Ok(if beside.exists() || name.contains(['.', '/']) { beside } else { name.into() })
+    };
+    let ranks = case.get::<NonZeroU32>("ranks")?.map(NonZeroU32::get);
+    case.check("ranks", ranks.is_none_or(|ranks| ranks <= MOST_RANKS), &format!("be at most {MOST_RANKS}"))?;
+    let mut warnings = Vec::new();
+    Ok(Some(Case {
+        name: name_of(file, top),
+        file: file.to_owned(),
+        description: case.get("description")?,
+        workload: example("workload")?,
+        platform: example("platform")?,
+        hostfile: case.get::<String>("hostfile")?.map(|name| folder.join(name)),
+        ranks,
+        scheduler: case.get("scheduler")?,
+        set: case.or("set", Vec::new())?,
+        measured: Sample::new(measured(&case, folder, &mut warnings)?),
+        margin: share(case.require::<String>("margin")?.trim()).map_err(|error| error.at(case.place("margin")))?,
+        warnings,
+    }))
+}
+
+/// A list of times, or the name of a table.
+fn measured(case: &Section, folder: &Path, warnings: &mut Vec<String>) -> Result<Vec<f64>> {
+    if case.raw("measured").is_some_and(|node| matches!(node.value, Value::List(_))) {
+        case.forbid(&["column"], "has no effect on a list of times")?;
+        let times: Vec<f64> = case.require::<Vec<Seconds>>("measured")?.iter().map(|time| time.0).collect();
+        let is_sound = !times.is_empty() && times.iter().all(|&time| time > 0.0);
+        return case.check("measured", is_sound, "list times above 0").map(|()| times);
+    }
+    let (path, column) = (folder.join(case.require::<String>("measured")?), case.or("column", "time_s".to_owned())?);
+    let table = Table::read(&path, &[&column])?;
+    warnings.extend(table.notes().iter().map(|note| format!("{}: {note}", path.display())));
+    let numbers = table.numbers(&column)?;
+    let not_seconds = || {
+        let problem = format!("column `{column}` is not in a unit of time");
+        Error::new(problem, "name its unit, as in `time_s` or `time (ms)`").at(path.display())
+    };
+    let factor = numbers.unit.factor_to(&Unit::new("s")).ok_or_else(not_seconds)?;
+    match numbers.values.iter().position(|&time| time <= 0.0) {
+        Some(row) => {
+            Err(Error::new("a run takes more than no time", "leave out runs that failed").at(table.place(row)))
+        }
+        None => Ok(numbers.values.iter().map(|time| time * factor).collect()),
+    }
+}

@@ -1,0 +1,186 @@
+//! `validate`: the verdicts in words, as a plot, and as JUnit XML.
+
+use std::io::{self, Write};
+
+use indexmap::IndexMap;
+use quick_xml::Writer;
+use quick_xml::events::{BytesDecl, Event};
+
+use super::grid::Grid;
+use super::page::{Illustrated, Page};
+use super::plot::{Axis, Ink, Plot};
+use super::{Report, counted, percent};
+use crate::stats::equivalence::FEWEST;
+use crate::study::validation::{Judged, Suspect, Validation, Verdict};
+use crate::units::{Seconds, significant};
+
+const WORST_SHOWN: usize = 3;
+const VERDICTS: [(Verdict, &str); 3] =
+    [(Verdict::Pass, "pass"), (Verdict::Fail, "fail"), (Verdict::Inconclusive, "inconclusive")];
+
+fn signed(share: f64) -> String {
+    format!("{:+.1}%", 100.0 * share)
+}
+
+impl Suspect {
+    fn change(&self) -> String {
+        format!("{} × {}", self.parameter, significant(self.factor, 3))
+    }
+}
+
+impl Judged {
+    fn word(&self) -> &'static str {
+        VERDICTS[self.verdict as usize].1
+    }
+
+    fn interval(&self) -> String {
+        self.error_interval.map(|[low, high]| format!("{} to {}", signed(low), signed(high))).unwrap_or_default()
+    }
+
+    /// Why it did not pass.
+    fn remark(&self) -> String {
+        match (self.verdict, &self.suspect) {
+            (Verdict::Pass, _) => String::new(),
+            (Verdict::Fail, Some(suspect)) => {
+                format!("{} would leave {}", suspect.change(), signed(suspect.remaining_error))
+            }
+            (Verdict::Fail, None) => "no one parameter explains it".to_owned(),
+            _ if self.error_interval.is_none() => {
+                format!("{}; a verdict needs {FEWEST}", counted(self.measured_runs, "measured run"))
+            }
+            _ => "the interval crosses the margin; measure more runs".to_owned(),
+        }
+    }
+
+    fn sentence(&self) -> String {
+        let (predicted, measured) = (Seconds(self.predicted_s), Seconds(self.measured_s));
+        let (error, margin) = (signed(self.error), percent(self.margin));
+        format!("predicted {predicted}, measured {measured}: {error} at a margin of {margin}")
+    }
+}
+
+impl Validation {
+    fn headline(&self, page: &mut Page) {
+        let Self { passed, failed, inconclusive, cases, .. } = self;
+        page.say(format!(
+            "{}: {passed} pass, {failed} fail, {inconclusive} inconclusive.",
+            counted(cases.len(), "case")
+        ));
+        let [median, mean, worst] = [self.median_error, self.mean_error, self.worst_error].map(percent);
+        let side = if self.bias < 0.0 { "short" } else { "long" };
+        page.say(format!(
+            "Error: median {median}, mean {mean}, worst {worst}. Bias: {}, too {side}.",
+            signed(self.bias)
+        ));
+        let mut by_error: Vec<&Judged> = cases.iter().collect();
+        by_error.sort_by(|a, b| b.error.abs().total_cmp(&a.error.abs()));
+        if cases.len() > WORST_SHOWN {
+            let worst: Vec<_> =
+                by_error[..WORST_SHOWN].iter().map(|case| format!("{} ({})", case.name, signed(case.error))).collect();
+            page.say(format!("Worst: {}.", worst.join(", ")));
+        }
+        if let Some(coverage) = self.coverage {
+            page.say(format!("The 90% intervals hold {} of the measured runs.", percent(coverage)));
+        }
+        let mut shared: IndexMap<(String, usize), Vec<&str>> = IndexMap::new();
+        for (case, suspect) in cases.iter().filter_map(|case| Some((case, case.suspect.as_ref()?))) {
+            shared.entry((suspect.change(), suspect.fitted_cases)).or_default().push(&case.name);
+        }
+        for ((change, _), names) in shared {
+            let others = if names.len() > 1 { format!(" and {} more", names.len() - 1) } else { String::new() };
+            page.say(format!("The failure of {}{others} is best explained by {change}.", names[0]));
+        }
+    }
+
+    fn plot(&self) -> Plot {
+        let mut plot = Plot::new(Axis::new("measured", "s").logarithmic(), Axis::new("predicted", "s").logarithmic());
+        let measured = || self.cases.iter().map(|case| case.measured_s);
+        let ends = [measured().fold(f64::INFINITY, f64::min) / 1.2, measured().fold(0.0, f64::max) * 1.2];
+        let widest = self.cases.iter().map(|case| case.margin).fold(0.0, f64::max);
+        plot.band(Ink::GREY, &ends.map(|time| (time, [time * (1.0 - widest), time * (1.0 + widest)])));
+        plot.dashed_line(Ink::GREY, ends.map(|time| [time, time]));
+        for (verdict, word) in VERDICTS {
+            let (ink, cases) = (plot.series(word), self.cases.iter().filter(|case| case.verdict == verdict));
+            plot.points(ink, cases.map(|case| [case.measured_s, case.predicted_s]));
+        }
+        plot
+    }
+
+    /// An inconclusive case counts as skipped.
+    pub(crate) fn write_junit(&self, out: &mut dyn Write) -> io::Result<()> {
+        // XML cannot hold control characters, even escaped.
+        let plain = |text: &str| text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), "?");
+        let mut xml = Writer::new_with_indent(out, ' ', 2);
+        xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
+        let counts =
+            [("tests", self.cases.len()), ("failures", self.failed), ("errors", 0), ("skipped", self.inconclusive)];
+        let counts = counts.map(|(key, count)| (key, count.to_string()));
+        let counts = || counts.iter().map(|(key, count)| (*key, count.as_str()));
+        let write_case = |xml: &mut Writer<&mut dyn Write>, case: &Judged| {
+            let element = xml.create_element("testcase").with_attribute(("classname", "validation"));
+            element.with_attribute(("name", plain(&case.name).as_str())).write_inner_content(|xml| {
+                if case.verdict != Verdict::Pass {
+                    let tag = if case.verdict == Verdict::Fail { "failure" } else { "skipped" };
+                    let message = format!("{}; {}", case.sentence(), case.remark());
+                    xml.create_element(tag).with_attribute(("message", message.as_str())).write_empty()?;
+                }
+                let text = case.sentence();
+                xml.create_element("system-out").write_text_content(quick_xml::events::BytesText::new(&text)).map(drop)
+            })?;
+            Ok(())
+        };
+        xml.create_element("testsuites").write_inner_content(|xml| {
+            let suite =
+                xml.create_element("testsuite").with_attribute(("name", "prever validate")).with_attributes(counts());
+            suite.write_inner_content(|xml| self.cases.iter().try_for_each(|case| write_case(xml, case))).map(drop)
+        })?;
+        writeln!(xml.get_mut())
+    }
+}
+
+impl Illustrated for Validation {
+    fn page(&self) -> Page {
+        let mut page = Page::new("Predictions against measured runs");
+        self.headline(&mut page);
+        let caption = "Each point is a case, at the median of its measured runs. On the dashed line the prediction is \
+            exact, and the band is the widest margin.";
+        page.figure("Predicted against measured", &self.plot(), caption);
+        let mut grid = Grid::new(["case", "predicted", "measured", "error", "95% interval", "margin", "verdict", ""]);
+        for case in &self.cases {
+            let [predicted, measured] = [case.predicted_s, case.measured_s].map(|time| Seconds(time).to_string());
+            let (error, margin) = (signed(case.error), percent(case.margin));
+            grid.push([
+                case.name.clone(),
+                predicted,
+                measured,
+                error,
+                case.interval(),
+                margin,
+                case.word().to_owned(),
+                case.remark(),
+            ]);
+        }
+        page.table("Cases", grid);
+        page
+    }
+}
+
+impl Report for Validation {
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.page().write_text(out)
+    }
+
+    fn rows(&self) -> Option<Grid> {
+        let mut grid = Grid::new(["name", "predicted_s", "measured_s", "error", "margin", "verdict", "suspect"]);
+        for case in &self.cases {
+            let numbers = [case.predicted_s, case.measured_s, case.error, case.margin].map(|number| number.to_string());
+            let words = [case.word(), case.suspect.as_ref().map_or("", |suspect| suspect.parameter)].map(str::to_owned);
+            grid.push([case.name.clone()].into_iter().chain(numbers).chain(words));
+        }
+        Some(grid)
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.warnings.clone()
+    }
+}

@@ -44,3 +44,12 @@ fn results_name_the_parts_that_are_not_calibrated() {
         }
     }
 }
+
+#[test]
+fn closed_forms_say_so_too() {
+    for command in ["model roofline --platform torus", "model message --platform torus --size 1kB"] {
+        check(json!({ "calibrated": false }), &run(".".as_ref(), command));
+        let text = prever(".".as_ref(), &command.split(' ').collect::<Vec<_>>()).stdout;
+        assert!(String::from_utf8_lossy(&text).contains("(uncalibrated)"), "{command}");
+    }
+}

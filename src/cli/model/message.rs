@@ -102,11 +102,12 @@ pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<()> {
         costs = costs.among(ranks, operations, platform.as_ref().map(|platform| &platform.mpi.collectives));
     }
     let mut notes = platform.as_ref().map(|platform| platform.warnings.clone()).unwrap_or_default();
+    let calibration = platform.as_ref().map(Platform::calibration);
     if platform.is_some_and(|platform| platform.mpi.ordered.is_some()) {
         notes.push(
             "the closed forms leave out this platform's ordered connections and TCP framing; `simulate` has them"
                 .into(),
         );
     }
-    arguments.page.print(&Answer::new(costs, notes), common)
+    arguments.page.print(&Answer::new(costs, notes).resting_on(calibration), common)
 }

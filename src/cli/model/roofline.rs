@@ -117,6 +117,7 @@ fn ceilings(host: &HostKind, of_gpu: bool) -> Result<(Vec<FlopCeiling>, Option<B
 
 pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<()> {
     let (mut flop, mut bandwidth, mut notes) = (arguments.flop_rate.clone(), arguments.bandwidth.clone(), Vec::new());
+    let mut calibration = None;
     if let Some(path) = &arguments.platform {
         let platform = Platform::load_with(path, &arguments.overrides.for_platform()?)?;
         let (rates, memory) =
@@ -130,11 +131,11 @@ pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<()> {
             )
             .at(path.display()));
         }
-        notes = platform.warnings;
+        (calibration, notes) = (Some(platform.calibration()), platform.warnings);
     }
     let mut kernels = arguments.kernel.clone();
     if let Some(path) = &arguments.kernels {
         kernels.extend(read_kernels(path, &mut notes)?);
     }
-    arguments.page.print(&Answer::new(Roofline::new(flop, bandwidth, kernels), notes), common)
+    arguments.page.print(&Answer::new(Roofline::new(flop, bandwidth, kernels), notes).resting_on(calibration), common)
 }

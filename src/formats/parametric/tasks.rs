@@ -13,11 +13,8 @@ use crate::workload::parametric::uneven::even_share;
 
 /// `data` is the table that gives the size of each array's elements.
 pub(super) fn read(outline: &Outline, scope: &mut Scope, data: Option<&Node>, imbalance: f64) -> Result<TaskGraph> {
-    // A task's share of the work depends on how many there are.
-    let mut count = 0;
-    if imbalance > 0.0 {
-        count = outline.walk(scope, false, &mut |_, _, _| Ok(0))?.length() as u32;
-    }
+    // Counted first: a task's share of the work depends on the count, and too many are refused before any is built.
+    let count = outline.walk(scope, false, &mut |_, _, _| Ok(0))?.length() as u32;
     let mut reader = Reader { builder: GraphBuilder::default(), arrays: entries(data)?, tasks: 0 };
     outline.walk(scope, false, &mut |_, section, scope| {
         reader.task(section, scope, even_share(index(reader.tasks), count, imbalance))?;

@@ -19,6 +19,7 @@ use super::grid::Grid;
 use super::page::{Illustrated, Page};
 use super::plot::{Axis, Plot};
 use super::stats::{exact, percent};
+use crate::platform::calibration::Calibration;
 use crate::stats::Interval;
 use crate::table::Unit;
 use crate::units::significant;
@@ -51,6 +52,9 @@ pub(crate) trait Explained: Serialize {
 pub(crate) struct Answer<T> {
     #[serde(flatten)]
     result: T,
+    /// Of the platform that the figures come from, if any.
+    #[serde(flatten)]
+    calibration: Option<Calibration>,
     warnings: Vec<String>,
 }
 
@@ -58,13 +62,25 @@ impl<T: Explained> Answer<T> {
     /// `notes` are what was left out or assumed on the way from the input.
     pub(crate) fn new(result: T, mut notes: Vec<String>) -> Self {
         notes.extend(result.doubts());
-        Self { result, warnings: notes }
+        Self { result, calibration: None, warnings: notes }
+    }
+
+    pub(crate) fn resting_on(self, calibration: Option<Calibration>) -> Self {
+        Self { calibration, ..self }
+    }
+
+    fn outline(&self) -> Page {
+        let mut page = self.result.outline();
+        if let Some(calibration) = self.calibration.as_ref().filter(|calibration| !calibration.calibrated) {
+            page.say(format!("The figures come from the platform{calibration}."));
+        }
+        page
     }
 }
 
 impl<T: Explained> Report for Answer<T> {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        self.result.outline().write_text(out)
+        self.outline().write_text(out)
     }
 
     fn rows(&self) -> Option<Grid> {
@@ -78,7 +94,7 @@ impl<T: Explained> Report for Answer<T> {
 
 impl<T: Explained> Illustrated for Answer<T> {
     fn page(&self) -> Page {
-        let mut page = self.result.outline();
+        let mut page = self.outline();
         self.result.draw(&mut page);
         page
     }

@@ -1,5 +1,6 @@
 //! Parametric workloads and the built-in skeletons, through the binary.
 
+mod alaska;
 mod bad_input;
 #[path = "../common/mod.rs"]
 mod common;

@@ -10,6 +10,7 @@ use super::draft::{Draft, is_guess};
 use crate::error::{Error, Result};
 use crate::formats::document::Node;
 use crate::formats::platform::gpu;
+use crate::platform::calibration::Part;
 use crate::platform::gpu::Gpus;
 use crate::platform::kernels::KernelModel;
 use crate::stats::sample::Sample;
@@ -120,6 +121,7 @@ impl Calibration {
             }
             gpu::write(host, &self.gpus, &self.cpu_kernels);
         }
+        draft.mark(Part::Gpu)?;
         let has_network = draft.platform()?.hosts.len() > 1;
         let guesses: Vec<String> =
             draft.write()?.into_iter().filter(|key| has_network || !key.starts_with("network.")).collect();

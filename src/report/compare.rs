@@ -11,6 +11,8 @@ use crate::units::{Joules, Seconds, significant};
 
 /// A prediction is seldom closer to the real time than this share.
 const USUAL_ERROR: f64 = 0.05;
+/// A difference below this share would be shown as 0.0%.
+const NEGLIGIBLE: f64 = 5e-4;
 const SCORES: &str = "Scores: each workload over its best, weighted by use; 1 is the best at everything";
 
 type Score = fn(&Standing) -> Option<f64>;
@@ -77,7 +79,7 @@ impl Comparison {
             let [(first, least), (second, next), ..] = self.ranking(*score)[..] else { continue };
             let (first, second) = (&first.name, &second.name);
             sentences.push(match next / least - 1.0 {
-                0.0 => format!("On {measure}, {first} and {second} tie."),
+                ..NEGLIGIBLE => format!("On {measure}, {first} and {second} tie."),
                 more => format!("On {measure}, {first} is best; {second} takes {} more.", percent(more)),
             });
         }

@@ -12,8 +12,10 @@ use serde::Serialize;
 use super::clusters::{self, Clusters};
 use crate::error::{Error, Result, excerpt};
 use crate::stats::CONFIDENCE;
+use crate::stats::distributions::f_above;
 use crate::stats::least_squares::{Forecast, LeastSquares};
 use crate::timeline::{LaneKind, Span, Timeline};
+use crate::units::significant;
 
 /// Fewer tasks than this say too little about their spread.
 pub(crate) const FEWEST_TASKS: usize = 8;
@@ -23,6 +25,11 @@ const MOST_REFITS: usize = 50;
 /// A delay under this share of the task's expected time, or of the mean task's time, is too small to matter.
 const LEAST_SHARE_OF_OWN: f64 = 0.05;
 const LEAST_SHARE_OF_MEAN: f64 = 0.01;
+/// A given power is doubted if it leaves this many times the scatter of a fitted one, beyond chance at this level.
+const DOUBTFUL_SCATTER: f64 = 1.5;
+const DOUBT_LEVEL: f64 = 0.001;
+/// So many of a kernel's tasks are enough to tell.
+const MOST_SAMPLED: usize = 1000;
 
 /// The power of work on which duration is regressed.
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +76,9 @@ pub(crate) struct KernelFit {
     pub(crate) residual_sd_s: f64,
     #[serde(skip)]
     pub(crate) judged: Vec<Judged>,
+    /// A fitted power that does clearly better than the given one.
+    #[serde(skip)]
+    better_power: Option<f64>,
 }
 
 /// A span, by its position in the timeline, with what its kernel's fit says of it.
@@ -103,6 +113,22 @@ pub(crate) struct Anomalies {
     pub(crate) flagged: Vec<Anomaly>,
     #[serde(flatten)]
     pub(crate) clusters: Clusters,
+}
+
+impl Anomalies {
+    /// Names the kernel with the most flags among those that the given power does not suit.
+    pub(crate) fn warning(&self) -> Option<String> {
+        let misfits = self.kernels.iter().filter(|fit| fit.better_power.is_some());
+        let worst = misfits.clone().max_by_key(|fit| fit.flagged)?;
+        Some(format!(
+            "the power of work fits {} of the kernels badly, so their flags may be wrong: `{}` on {} follows work^{}; \
+             try --power fit",
+            misfits.count(),
+            excerpt(&worst.kernel),
+            worst.kind.name(),
+            significant(worst.better_power?, 2)
+        ))
+    }
 }
 
 pub(crate) fn find(timeline: &Timeline, power: Power) -> Anomalies {
@@ -143,26 +169,45 @@ pub(crate) fn find(timeline: &Timeline, power: Power) -> Anomalies {
     }
 }
 
+fn raised(work: &[f64], power: f64) -> Vec<f64> {
+    work.iter().map(|work| work.powf(power)).collect()
+}
+
+fn fitted_power(work: &[f64], durations: &[f64]) -> Option<f64> {
+    let trusted = Line::robust(work, durations)?.members;
+    let scatter = |power| {
+        Line::through(&raised(work, power), durations, trusted.clone())
+            .map_or(f64::INFINITY, |line| line.fit.residual_sd)
+    };
+    let powers = (2..=60).map(|step| f64::from(step) / 20.0).map(|power| (scatter(power), power));
+    Some(powers.min_by(|a, b| a.0.total_cmp(&b.0))?.1)
+}
+
+/// The fitted power, if on the same tasks the given one leaves clearly more scatter, and enough to matter.
+fn better_power(work: &[f64], durations: &[f64], given: f64) -> Option<f64> {
+    let sample = |all: &[f64]| all.iter().copied().step_by(all.len().div_ceil(MOST_SAMPLED)).collect::<Vec<f64>>();
+    let (work, durations) = (sample(work), sample(durations));
+    let power = fitted_power(&work, &durations)?;
+    let Line { fit: best, members } = Line::robust(&raised(&work, power), &durations)?;
+    let mean = members.iter().map(|&at| durations[at]).sum::<f64>() / members.len() as f64;
+    let scatter = Line::through(&raised(&work, given), &durations, members)?.fit.residual_sd;
+    // The power is one more parameter.
+    let (ratio, df) = (scatter / best.residual_sd.max(1e-9 * mean), best.df as f64 - 1.0);
+    let matters = ratio > DOUBTFUL_SCATTER && scatter > LEAST_SHARE_OF_MEAN * mean;
+    (matters && df > 0.0 && f_above((ratio * ratio - 1.0) * df, 1.0, df) < DOUBT_LEVEL).then_some(power)
+}
+
 fn fit_kernel(timeline: &Timeline, members: &[usize], power: Power, least_delay: f64) -> Option<KernelFit> {
     if members.len() < FEWEST_TASKS {
         return None;
     }
     let (work, durations): (Vec<f64>, Vec<f64>) =
         members.iter().map(|&at| (timeline.spans[at].amount, timeline.spans[at].duration())).unzip();
-    let terms = |power: f64| work.iter().map(|work| work.powf(power)).collect::<Vec<f64>>();
-    let power = match power {
-        Power::Given(power) => power,
-        Power::Fitted => {
-            let trusted = Line::robust(&terms(1.0), &durations)?.members;
-            let scatter = |power| {
-                Line::through(&terms(power), &durations, trusted.clone())
-                    .map_or(f64::INFINITY, |line| line.fit.residual_sd)
-            };
-            let powers = (2..=60).map(|step| f64::from(step) / 20.0).map(|power| (scatter(power), power));
-            powers.min_by(|a, b| a.0.total_cmp(&b.0))?.1
-        }
+    let (power, better_power) = match power {
+        Power::Given(power) => (power, better_power(&work, &durations, power)),
+        Power::Fitted => (fitted_power(&work, &durations)?, None),
     };
-    let terms = terms(power);
+    let terms = raised(&work, power);
     let line = Line::robust(&terms, &durations)?;
     let judge = |((&span, &duration), forecast): ((&usize, &f64), Forecast)| {
         let matters = duration - forecast.fit > least_delay.max(LEAST_SHARE_OF_OWN * forecast.fit);
@@ -192,6 +237,7 @@ fn fit_kernel(timeline: &Timeline, members: &[usize], power: Power, least_delay:
         slope: line.fit.coefficients.get(1).copied().unwrap_or(0.0),
         residual_sd_s: line.fit.residual_sd,
         judged,
+        better_power,
     })
 }
 

@@ -73,5 +73,6 @@ fn convert_graph(
     let source = built_in::WORKLOADS.find(&arguments.input)?;
     let graph = graph::read(&source, common.threads())?.ok_or_else(|| graph::not_a_graph().at(&source))?;
     files::write_whole(&arguments.output, |out| write(&graph, out))?;
-    Ok((Content::Graph { tasks: graph.len(), edges: graph.edges().len() }, graph.warnings))
+    let lost = if matches!(arguments.to, Format::Dot) { graph::lost_in_dot(&graph) } else { Vec::new() };
+    Ok((Content::Graph { tasks: graph.len(), edges: graph.edges().len() }, [graph.warnings, lost].concat()))
 }

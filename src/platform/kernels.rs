@@ -25,8 +25,16 @@ pub(crate) struct KernelModel {
     pub(crate) crowding: f64,
 }
 
+/// As in BLAS, `sgemm` and `hgemm` are narrower forms of `gemm` or `dgemm`. They may beat the double-precision peak.
+pub(crate) fn is_narrow<'a>(kernel: &str, mut others: impl Iterator<Item = &'a str>) -> bool {
+    let is_known = |stem| stem == "gemm" || others.any(|other| other == stem || other.strip_prefix('d') == Some(stem));
+    kernel.strip_prefix(['s', 'h']).is_some_and(is_known)
+}
+
 pub(crate) struct KernelTime {
     pub(crate) time: f64,
+    /// The task's own, or else what the points say of its size; 0 if neither is known.
+    pub(crate) flop: f64,
     pub(crate) submit: Option<f64>,
     pub(crate) is_extrapolated: bool,
 }
@@ -59,6 +67,11 @@ impl KernelModel {
         };
         Some(KernelTime {
             time: follow(low.time.0, high.time.0, nearest.time.0, 1.0),
+            flop: if flop > 0.0 || low.flop.0 == 0.0 {
+                flop
+            } else {
+                follow(low.flop.0, high.flop.0, nearest.flop.0, 1.0)
+            },
             submit: submit(),
             is_extrapolated,
         })

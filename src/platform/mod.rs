@@ -165,6 +165,8 @@ pub struct Platform {
     pub(crate) noise: Noise,
     /// Whether a host's cores and copies compete for its memory bandwidth. Only a what-if says no.
     pub(crate) shares_memory: bool,
+    /// The keys that `--set` changed.
+    pub(crate) overridden: Vec<String>,
     /// What its file holds that has no effect.
     pub(crate) warnings: Vec<String>,
 }

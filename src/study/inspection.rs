@@ -68,7 +68,7 @@ impl Inspection {
     /// None if `path` is neither a task graph nor a timeline.
     pub(crate) fn new(path: &Path, power: Power, threads: usize) -> Result<Option<Self>> {
         let Ok(source) = built_in::WORKLOADS.find(path) else { return Ok(None) };
-        let (graph, timeline, warnings) = match graph::read(&source, threads)? {
+        let (graph, timeline, mut warnings) = match graph::read(&source, threads)? {
             Some(graph) => {
                 let (timeline, warnings) = (recorded::timeline(&graph), graph.warnings.clone());
                 (Some(graph), timeline, warnings)
@@ -79,13 +79,15 @@ impl Inspection {
             }
             None => return Ok(None),
         };
+        let anomalies = timeline.as_ref().map(|timeline| anomalies::find(timeline, power));
+        warnings.extend(anomalies.as_ref().and_then(Anomalies::warning));
         let dated = timeline.as_ref().filter(|timeline| !timeline.is_undated).map(Timeline::extent);
         Ok(Some(Self {
             workload: source.to_string(),
             measured_s: graph.as_ref().and_then(|graph| graph.measured).or(dated.map(|[first, last]| last - first)),
             graph: graph.as_ref().map(GraphShape::new),
             resources: timeline.as_ref().map(lane_uses).unwrap_or_default(),
-            anomalies: timeline.as_ref().map(|timeline| anomalies::find(timeline, power)),
+            anomalies,
             warnings,
         }))
     }

@@ -16,7 +16,7 @@ use crate::platform::placement::Slots;
 use crate::progress::Progress;
 use crate::runtime::path::Observed;
 use crate::runtime::tasks::bounds::Bounds;
-use crate::runtime::tasks::costs::TimeSource;
+use crate::runtime::tasks::costs::{Cost, TimeSource};
 use crate::runtime::tasks::luck::Luck;
 use crate::runtime::tasks::schedulers::{Policy, Prepared};
 use crate::runtime::tasks::units::UnitId;
@@ -137,7 +137,7 @@ pub(super) fn run(
     let best = best.expect("eager applies to every graph");
     let execution = &best.execution;
     let resources = resources(&setup, execution);
-    let (time_sources, warnings) = evidence(&setup, execution);
+    let (time_sources, warnings) = evidence(&setup, execution, best.policy);
     let schedule = Schedule {
         tasks: graph.len(),
         scheduler: best.policy.name(),
@@ -232,8 +232,31 @@ fn resources(setup: &Setup, execution: &Execution) -> Vec<ResourceUse> {
     setup.units.ids().map(describe).collect()
 }
 
+/// Where the platform's rates and the tasks' times part ways: a model beats a rate, or a changed rate goes unused.
+fn doubts_of_rates(setup: &Setup, execution: &Execution) -> Vec<String> {
+    let some = |is_meant: &dyn Fn(&Cost) -> bool| {
+        let mut tasks = execution.costs(setup).filter(|(_, cost)| is_meant(cost));
+        let first = setup.graph.name(tasks.next()?.0);
+        Some(format!("{} of the tasks, such as `{first}`", 1 + tasks.count()))
+    };
+    let held = some(&|cost| cost.is_held && !cost.is_extrapolated)
+        .map(|tasks| format!("{tasks}, would beat `flop_rate` by their kernel's model, and are held to that rate"));
+    let unused = |key: &String| {
+        let (owner, rate) = key.rsplit_once('.')?;
+        let is_of_gpu = owner.ends_with(".gpu");
+        let ignores = |cost: &Cost| match cost.source {
+            TimeSource::KernelModel => !cost.is_held || (rate != "flop_rate" && !cost.is_extrapolated),
+            source => source == TimeSource::Given,
+        };
+        ["flop_rate", "vector_flop_rate", "memory_bandwidth"].contains(&rate).then_some(())?;
+        let tasks = some(&|cost| cost.is_on_gpu == is_of_gpu && ignores(cost))?;
+        Some(format!("--set {key} has no effect on {tasks}, whose times are given or come from kernel models"))
+    };
+    held.into_iter().chain(setup.platform.overridden.iter().filter_map(unused)).collect()
+}
+
 /// Where the tasks' times came from, and the doubts about them.
-fn evidence(setup: &Setup, execution: &Execution) -> (BTreeMap<TimeSource, usize>, Vec<String>) {
+fn evidence(setup: &Setup, execution: &Execution, policy: Policy) -> (BTreeMap<TimeSource, usize>, Vec<String>) {
     let Setup { graph, platform, units, costs, .. } = setup;
     let mut warnings: Vec<String> = costs
         .idle_labels
@@ -258,6 +281,15 @@ fn evidence(setup: &Setup, execution: &Execution) -> (BTreeMap<TimeSource, usize
     if let Some(&first) = extrapolated.first() {
         let (count, name, kernel) = (extrapolated.len(), graph.name(first), graph.kernel_name(first));
         warnings.push(format!("{count} of the tasks, such as `{name}` ({kernel}), lie outside the sizes at which their kernel was measured"));
+    }
+    warnings.extend(doubts_of_rates(setup, execution));
+    if let Some((first, second, core)) = execution.core_clash(setup, policy.follows_mapping()) {
+        let (first, second, core) = (graph.name(first), graph.name(second), graph.places.get(core.0));
+        warnings.push(format!(
+            "`{first}` and `{second}` both name the core `{core}`, but run at once under {}; only in-order keeps \
+             one-core tasks to their core, and it needs `on` for every task",
+            policy.name()
+        ));
     }
     let remedy = "--set recorded_flop_rate=RATE says what a core of the recording machine counts as";
     if unscaled {

@@ -7,8 +7,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use serde_json::Value;
 
-use crate::assert_has;
 use crate::common::{assert_refused, folder_with, json, prever};
+use crate::{assert_has, assert_warns};
 
 const TASKS: usize = 1000;
 
@@ -62,6 +62,26 @@ fn the_power_can_be_given_or_fitted() {
     let fitted = inspect(2.0, |id| id % 47 == 0, &["--power", "fit"])["kernels"][0]["power"].as_f64().unwrap();
     assert!((fitted - 2.0).abs() < 0.11, "{fitted}");
     assert_refused(folder_with(&[]).path(), &["inspect", "denoise", "--power", "1"], &["no real run"]);
+}
+
+#[test]
+fn a_power_that_fits_badly_is_pointed_out() {
+    let run = |power: f64, options: &[&str]| {
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+        let mut text = "subject,kernel,resource,amount,start_s,end_s\n".to_owned();
+        for id in 0..400 {
+            let work = 10_f64.powf(random.random_range(0.0..2.0));
+            let noise = 1.0 + 0.02 * random.sample::<f64, _>(rand_distr::StandardNormal);
+            let took = work.powf(power) * noise * if id % 40 == 0 { 3.0 } else { 1.0 };
+            writeln!(text, "{id},k,cpu0,{work},{id},{}", f64::from(id) + took / 1e3).unwrap();
+        }
+        json(folder_with(&[("run.csv", &text)]).path(), &[&["inspect", "run.csv"], options].concat())
+    };
+    assert_warns(&run(1.0, &[]), "try --power fit");
+    assert_warns(&run(2.0 / 3.0, &["--power", "1"]), "try --power fit");
+    for suited in [run(2.0 / 3.0, &[]), run(1.0, &["--power", "1"]), run(1.0, &["--power", "fit"])] {
+        assert_eq!(suited["warnings"], serde_json::json!([]));
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::common::assert_refused;
-use crate::{SIMULATE, assert_has, assert_near, files, makespan, simulate};
+use crate::{SIMULATE, assert_has, assert_near, assert_warns, files, makespan, simulate};
 
 const HOST: &str = r#"format = 1
 [network]
@@ -110,6 +110,40 @@ fn a_kernel_beyond_its_measurements_is_flagged_and_held_to_the_peak() {
     assert_has(&run(16e9), json!({"makespan_s": 4}));
     assert_has(&run(1e16), json!({"makespan_s": 1e4}));
     assert!(run(16e9)["warnings"][0].as_str().unwrap().contains("outside the sizes"));
+}
+
+#[test]
+fn a_changed_rate_holds_a_model_back_or_is_said_to_do_nothing() {
+    let model = |owner, name, flop| {
+        format!("[[{owner}]]\nname = '{name}'\npoints = [{{ size = 8, flop = '{flop}', time = '1 s' }}]\n")
+    };
+    let models = [
+        model("cluster.gpu.kernel", "k", "1.02 Tflop"),
+        model("cluster.gpu.kernel", "sk", "2 Tflop"),
+        model("cluster.kernel", "k", "1 Gflop"),
+    ];
+    let run = |kernel: &str, on: &str, options: &[&str]| {
+        simulate(
+            &node(&models.concat()),
+            &json!({"tasks": [{"id": "a", "kernel": kernel, "size": 8, "on": on}]}),
+            options,
+        )
+    };
+    for kernel in ["k", "sk"] {
+        assert_has(&run(kernel, "gpu0", &[]), json!({"makespan_s": 1, "warnings": []}));
+    }
+    for (on, set, time, warning) in [
+        ("gpu0", "cluster.gpu.flop_rate=100 Gflop/s", 10.2, "held to that rate"),
+        ("cpu0", "cluster.flop_rate=250 Mflop/s", 4.0, "held to that rate"),
+        ("gpu0", "cluster.gpu.flop_rate=5 Tflop/s", 1.0, "cluster.gpu.flop_rate has no effect on 1 "),
+        ("gpu0", "cluster.gpu.memory_bandwidth=1 GB/s", 1.0, "memory_bandwidth has no effect"),
+        ("cpu0", "cluster.flop_rate=5 Gflop/s", 1.0, "cluster.flop_rate has no effect"),
+    ] {
+        let result = run("k", on, &["--set", set]);
+        assert_has(&result, json!({"makespan_s": time}));
+        assert_warns(&result, warning);
+        assert_eq!(result["warnings"].as_array().unwrap().len(), 1);
+    }
 }
 
 #[test]

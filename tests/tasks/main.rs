@@ -48,6 +48,12 @@ fn assert_has(got: &Value, want: Value) {
     common::assert_close(&want, got, 1e-9, 1e-12, "result");
 }
 
+#[track_caller]
+fn assert_warns(result: &Value, text: &str) {
+    let warnings = result["warnings"].as_array().unwrap();
+    assert!(warnings.iter().any(|warning| warning.as_str().unwrap().contains(text)), "no `{text}` in {warnings:?}");
+}
+
 #[derive(Debug, serde::Deserialize)]
 struct Row {
     subject: String,

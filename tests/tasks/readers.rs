@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::common::{assert_refused, check_input_cases, folder_with, json, read_json};
-use crate::{CLUSTER, assert_has, assert_near, makespan};
+use crate::{CLUSTER, assert_has, assert_near, assert_warns, makespan};
 
 fn inspect(text: &str) -> Value {
     json(folder_with(&[("graph", text)]).path(), &["inspect", "graph"])
@@ -75,6 +75,40 @@ fn simgrids_root_and_end_enclose_a_dot_graph() {
 }
 
 #[test]
+fn a_dot_edge_keeps_its_bytes() {
+    let text = "strict digraph { node [size=1 height=2 sides=5] a -> b [bytes=300 weight=9] b -> c [size=20] b -> c [color=red] }";
+    assert_has(&inspect(text), json!({"edges": 2, "edge_B": 320}));
+}
+
+#[test]
+fn writing_dot_says_what_is_lost() {
+    let convert = |task: &Value, format| {
+        let mut graph = json!({"tasks": [task]});
+        if task.get("reads").is_some() {
+            graph["data"] = json!([{"id": "x", "size_B": 8}]);
+        }
+        json(
+            folder_with(&[("graph", &graph.to_string())]).path(),
+            &["convert", "graph", "--to", format, "--output", "out"],
+        )
+    };
+    let whole = json!({"id": "a", "kernel": "k", "flop": 5, "bytes": 2, "cores": 2, "on": "cpu0"});
+    assert_has(&convert(&whole, "dot"), json!({"warnings": []}));
+    for (task, loss) in [
+        (json!({"id": "a", "recorded": {"time_s": 1, "flop_per_s": 1e9}}), "become flop"),
+        (json!({"id": "a", "recorded": {"time_s": 1, "on": "node0"}}), "where and when"),
+        (json!({"id": "a", "flop": 1, "recorded": {"time_s": 1}}), "the recorded times"),
+        (json!({"id": "a", "time_s": {"gpu": 1}}), "only on a CPU"),
+        (json!({"id": "a", "flop": 1, "kernel": "k", "size": 8}), "kernel models"),
+        (json!({"id": "a", "flop": 1, "reads": ["x"]}), "data become"),
+        (json!({"id": "a", "flop": 1, "priority": 1}), "priorities"),
+    ] {
+        assert_warns(&convert(&task, "dot"), loss);
+        assert_has(&convert(&task, "json"), json!({"warnings": []}));
+    }
+}
+
+#[test]
 fn odd_names_survive_both_writers() {
     let names = ["a \"b\"", "back\\", "\\\"", "x -> y;", "end", "é\n"];
     let task = |(at, name): (usize, &&str)| json!({"id": name, "time_s": 1, "after": names[at.saturating_sub(1)..at]});
@@ -109,7 +143,7 @@ fn a_starpu_trace_keeps_idle_tasks_blocking_calls_and_messages() {
 #[test]
 fn each_fault_is_refused_with_its_place() {
     let deep = format!("digraph {}", "{".repeat(10_000));
-    let rows: [(&str, &[&str]); 26] = [
+    let rows: [(&str, &[&str]); 31] = [
         ("{\"tasks\": [\n{\"id\": \"a\", \"flops\": 1}]}", &["graph:2", "did you mean `flop`"]),
         ("{\"task\": []}", &["graph:1", "did you mean `tasks`"]),
         ("{\"tasks\": []}", &["no tasks"]),
@@ -141,6 +175,11 @@ fn each_fault_is_refused_with_its_place() {
         ("digraph {\na [size=big] }", &["graph:2", "`big`"]),
         ("digraph {\na [siz=1] }", &["graph:2", "did you mean `size`"]),
         ("digraph {\n\"a -> b }", &["graph:2", "never closed"]),
+        ("digraph {\na [size=1 core=2] }", &["graph:2", "did you mean `cores`"]),
+        ("digraph {\na -> b [sise=1] }", &["graph:2", "did you mean `size`"]),
+        ("digraph {\nedge [byte=1] a -> b }", &["graph:2", "did you mean `bytes`"]),
+        ("digraph {\na -> b [time_s=1] }", &["graph:2", "`time_s`"]),
+        ("digraph {\na -> b [size=-500] }", &["graph:2", "negative"]),
         (&deep, &["nest"]),
         ("3\n0 0 0\n1 5 1 0\n2 5 1 1\n", &["graph:1", "announces 3 tasks"]),
         ("1\n0 0 0\n1 5 2 0\n2 0 1 1\n", &["graph:3", "2 parents"]),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::common::{assert_refused, folder_with, json};
-use crate::{CLUSTER, SIMULATE, assert_has, assert_near, files, makespan, simulate, timeline};
+use crate::{CLUSTER, SIMULATE, assert_has, assert_near, assert_warns, files, makespan, simulate, timeline};
 
 /// Three processors, between which a byte takes a second however many are under way.
 const UNCONTENDED: &str = r#"format = 1
@@ -147,7 +147,7 @@ fn each_task_takes_its_time_from_the_best_source() {
     let recorded = json!({"time_s": 3, "flop_per_s": 2e9});
     let graph = json!({"tasks": [
         {"id": "given", "kernel": "k", "size": 20, "flop": 5e9, "recorded": recorded, "time_s": {"cpu": 7, "any": 9}},
-        {"id": "model", "kernel": "k", "size": 20, "flop": 5e9, "recorded": recorded},
+        {"id": "model", "kernel": "k", "size": 20, "flop": 3e9, "recorded": recorded},
         {"id": "roofline", "kernel": "other", "size": 20, "flop": 5e9, "recorded": recorded},
         {"id": "recorded", "recorded": recorded},
     ]});
@@ -241,4 +241,17 @@ fn what_cannot_be_scheduled_is_refused() {
     }
     let trace = ["simulate", "ring", "--platform", "ethernet", "--scheduler", "heft"];
     assert_refused(folder_with(&[]).path(), &trace, &["no scheduler"]);
+}
+
+#[test]
+fn a_named_core_is_honoured_or_the_clash_is_reported() {
+    let task = |id, on| json!({"id": id, "time_s": 1, "on": on});
+    let mapped = json!({"tasks": [task("a", "cpu0"), task("b", "node0/cpu0")]});
+    assert_has(&simulate(CLUSTER, &mapped, &[]), json!({"makespan_s": 2, "warnings": []}));
+    assert_warns(&simulate(CLUSTER, &mapped, &["--scheduler", "fixed"]), "`a` and `b` both name the core `cpu0`");
+    let partly = |second| json!({"tasks": [task("a", "cpu0"), task("b", second), {"id": "c", "time_s": 0.5}]});
+    for scheduler in ["heft", "peft", "dmda", "eager", "work-stealing"] {
+        assert_warns(&simulate(CLUSTER, &partly("cpu0"), &["--scheduler", scheduler]), "both name the core");
+    }
+    assert_has(&simulate(CLUSTER, &partly("cpu1"), &[]), json!({"makespan_s": 1, "warnings": []}));
 }

@@ -13,7 +13,7 @@ use super::source::Source;
 use crate::error::{Error, Result, excerpt};
 use crate::units::{FlopPerSec, Seconds};
 use crate::workload::graph::{Dependencies, Fault, GraphBuilder, TaskGraph};
-pub(crate) use dot::write as write_dot;
+pub(crate) use dot::{losses as lost_in_dot, write as write_dot};
 pub(crate) use ours::write as write_json;
 
 type Reader = fn(&File) -> Result<TaskGraph>;

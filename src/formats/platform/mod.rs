@@ -78,6 +78,7 @@ pub(crate) struct PlatformFile {
     source: String,
     pub(crate) document: Node,
     ranks: Option<u32>,
+    overridden: Vec<String>,
     warnings: Vec<String>,
 }
 
@@ -98,7 +99,9 @@ impl PlatformFile {
             Node::from_toml(&source, text, FORMAT)?
         };
         overrides.set.iter().try_for_each(|assignment| document.apply(assignment))?;
-        Ok(Self { source, document, ranks: overrides.ranks, warnings })
+        let keys = overrides.set.iter().filter_map(|assignment| assignment.split_once('='));
+        let overridden = keys.map(|(key, _)| key.trim().to_owned()).collect();
+        Ok(Self { source, document, ranks: overrides.ranks, overridden, warnings })
     }
 
     /// In our own format, with the hosts and the models ahead of the long lists of links and routes.
@@ -129,6 +132,7 @@ impl PlatformFile {
             mpi,
             noise: noise::read(&top)?,
             shares_memory: true,
+            overridden: self.overridden.clone(),
             warnings: self.warnings.clone(),
         };
         let hosts = top.sections("host", &[hosts::KEYS, &["name", "up", "down"]].concat())?;

@@ -6,7 +6,7 @@ use ordered_float::OrderedFloat;
 
 use super::{amounts, column_where, times, typical};
 use crate::error::Result;
-use crate::platform::kernels::{KernelModel, KernelPoint};
+use crate::platform::kernels::{KernelModel, KernelPoint, is_narrow};
 use crate::stats::SIGNIFICANCE;
 use crate::stats::distributions::{f_above, t_two_sided};
 use crate::stats::least_squares::LeastSquares;
@@ -83,17 +83,10 @@ pub(super) fn best_rate(timings: &[Timing], amount: impl Fn(&Timing) -> f64) -> 
     grouped(timings).iter().flatten().map(rate).filter(|&rate| rate > 0.0).reduce(f64::max)
 }
 
-/// In double precision. As in BLAS, `sgemm` and `hgemm` are narrower forms of `gemm` or `dgemm`.
+/// In double precision.
 pub(super) fn best_flop_rate(timings: &[Timing]) -> Option<FlopPerSec> {
-    let is_timed = |stem: &str| {
-        stem == "gemm"
-            || timings.iter().any(|other| other.kernel == stem || other.kernel.strip_prefix('d') == Some(stem))
-    };
-    best_rate(
-        timings,
-        |timing| if timing.kernel.strip_prefix(['s', 'h']).is_some_and(is_timed) { 0.0 } else { timing.flop },
-    )
-    .map(FlopPerSec)
+    let names = || timings.iter().map(|timing| timing.kernel.as_str());
+    best_rate(timings, |timing| if is_narrow(&timing.kernel, names()) { 0.0 } else { timing.flop }).map(FlopPerSec)
 }
 
 fn model(sizes: &BySize, point: impl Fn(&[&Timing]) -> (f64, Option<f64>)) -> KernelModel {

@@ -8,9 +8,12 @@ use serde::Serialize;
 use super::units::{Spot, Unit, UnitId, Units};
 use crate::error::{Error, Result, excerpt};
 use crate::platform::gpu::Gpus;
-use crate::platform::kernels::KernelModel;
+use crate::platform::kernels::{KernelModel, is_narrow};
 use crate::platform::{HostKind, Platform};
 use crate::workload::graph::{ANY, CPU, GPU, Place, Task, TaskGraph, TaskId};
+
+/// A fitted model may beat the best measured rate by this factor through noise alone.
+const CALIBRATION_NOISE: f64 = 1.1;
 
 /// In order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -33,7 +36,9 @@ pub(crate) struct Cost<'a> {
     /// What the host's thread takes to enqueue it on a GPU, if the model says.
     pub(super) submit: Option<f64>,
     pub(crate) is_extrapolated: bool,
-    pub(super) is_on_gpu: bool,
+    /// Whether a ceiling of the processor set the time in place of its model.
+    pub(crate) is_held: bool,
+    pub(crate) is_on_gpu: bool,
 }
 
 impl Cost<'_> {
@@ -71,8 +76,8 @@ pub(super) struct Class<'a> {
     host: &'a HostKind,
     /// The labels under which a task may give its time here, the most particular first.
     labels: Vec<Place>,
-    /// By kernel; empty if the platform has no models for it.
-    models: Vec<Option<&'a KernelModel>>,
+    /// By kernel; empty if the platform has no models for it. Each says whether it is of a narrow precision.
+    models: Vec<Option<(&'a KernelModel, bool)>>,
 }
 
 pub(crate) struct Costs<'a> {
@@ -122,7 +127,9 @@ impl<'a> Costs<'a> {
             if class == classes.len() {
                 let models = gpu.map_or(&*host.kernels, |gpu| &gpu.kernels);
                 let kernels = graph.kernels.iter().filter(|_| !models.is_empty());
-                let models = kernels.map(|name| models.iter().find(|model| model.name == name)).collect();
+                let names = || models.iter().map(|model| model.name.as_str());
+                let model = |name| Some((models.iter().find(|model| model.name == name)?, is_narrow(name, names())));
+                let models = kernels.map(model).collect();
                 classes.push(Class { units: Vec::new(), workers: unit.workers, gpu, host, labels, models });
             }
             classes[class].units.push(id);
@@ -158,6 +165,7 @@ impl<'a> Costs<'a> {
             model: None,
             submit: None,
             is_extrapolated: false,
+            is_held: false,
             is_on_gpu: class.gpu.is_some(),
         };
         if task.cores == 0 {
@@ -193,9 +201,13 @@ impl<'a> Costs<'a> {
 
 impl<'a> Class<'a> {
     fn modelled(&self, task: &Task) -> Option<Cost<'a>> {
-        let model = (*self.models.get(task.kernel.0 as usize)?)?;
+        let (model, is_narrow) = (*self.models.get(task.kernel.0 as usize)?)?;
         let kernel = model.at(task.size, task.flop)?;
-        let mut time = if self.gpu.is_some() { kernel.time } else { kernel.time / f64::from(task.cores) };
+        let (flop_rate, workers) =
+            self.gpu.map_or((self.host.flop_rate.0, f64::from(task.cores)), |gpu| (gpu.flop_rate.0, 1.0));
+        let (modelled, at_peak) = (kernel.time / workers, kernel.flop / flop_rate / workers);
+        // Bytes set no such floor: a small kernel runs from the caches, faster than the memory allows.
+        let mut time = if !is_narrow && modelled * CALIBRATION_NOISE < at_peak { at_peak } else { modelled };
         // A trend that is followed far enough would break the processor's ceilings.
         if kernel.is_extrapolated {
             time = time.max(self.roofline(task, |gpu| gpu.flop_rate.0).unwrap_or(0.0));
@@ -206,6 +218,7 @@ impl<'a> Class<'a> {
             model: Some(model),
             submit: kernel.submit,
             is_extrapolated: kernel.is_extrapolated,
+            is_held: time > modelled,
             is_on_gpu: self.gpu.is_some(),
         })
     }

@@ -5,7 +5,7 @@ use super::board::TaskRun;
 use super::copies::Copy;
 use super::costs::Cost;
 use crate::runtime::machine::Usage;
-use crate::workload::graph::TaskId;
+use crate::workload::graph::{Place, TaskId};
 
 pub(crate) struct Execution {
     pub(crate) makespan: f64,
@@ -24,6 +24,25 @@ impl Execution {
     /// Each task's cost where it ran.
     pub(crate) fn costs<'a>(&self, setup: &Setup<'a>) -> impl Iterator<Item = (TaskId, Cost<'a>)> {
         setup.graph.ids().map(|task| (task, setup.placed_cost(task, self.tasks[task.at()].unit)))
+    }
+
+    /// Two tasks that name the same core and yet ran at once, and that core. With `follows_mapping`, the core on
+    /// which a task was recorded counts too.
+    pub(crate) fn core_clash(&self, setup: &Setup, follows_mapping: bool) -> Option<(TaskId, TaskId, Place)> {
+        if (setup.is_mapped && !follows_mapping) || setup.spots.iter().flatten().all(|spot| spot.core.is_none()) {
+            return None;
+        }
+        let run = |task: TaskId| &self.tasks[task.at()];
+        let pin = |id: TaskId| {
+            let task = setup.graph.task(id);
+            let place = if follows_mapping { task.mapped_to() } else { task.on }?;
+            let spot = setup.spots[place.0 as usize].filter(|_| run(id).end > run(id).start)?;
+            Some(((spot.unit, spot.core?), id, place))
+        };
+        let mut pins: Vec<_> = setup.graph.ids().filter_map(pin).collect();
+        pins.sort_by(|a, b| a.0.cmp(&b.0).then(run(a.1).start.total_cmp(&run(b.1).start)));
+        let clash = pins.windows(2).find(|pair| pair[0].0 == pair[1].0 && run(pair[1].1).start < run(pair[0].1).end)?;
+        Some((clash[0].1, clash[1].1, clash[0].2))
     }
 
     /// By unit: the seconds that copies into a GPU and out of it took.

@@ -1,15 +1,21 @@
 //! Task graphs in DOT. As in SimGrid, a node's `size` is its flop and an edge's its bytes.
 
 mod syntax;
+mod writer;
 
-use std::io::{self, Write};
-
+use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
 use super::{File, amount, check_amount, number};
 use crate::error::{Error, Result, excerpt, nearest};
-use crate::workload::graph::{Dependencies, GraphBuilder, Mention, Record, Task, TaskGraph, TaskId};
-use syntax::{Attribute, Drawing};
+use crate::workload::graph::{Dependencies, GraphBuilder, Mention, Record, Task, TaskGraph};
+use syntax::{Attribute, Attributes, Drawing};
+pub(crate) use writer::{losses, write};
+
+const NODE_KEYS: &[&str] = &["size", "flop", "time_s", "Weight", "bytes", "cores", "kernel", "category", "on"];
+const EDGE_KEYS: &[&str] = &["size", "size_B", "bytes", "Weight"];
+/// Graphviz's own attributes that look like ours.
+const LOOKALIKES: [&str; 4] = ["sides", "weight", "height", "lheight"];
 
 /// The last of the attributes that has one of these keys, read by `read`.
 fn find<'a, T>(
@@ -30,6 +36,8 @@ pub(super) fn starts(text: &str) -> bool {
 
 pub(super) fn read(file: &File) -> Result<TaskGraph> {
     let mut drawing = syntax::parse(file)?;
+    check_keys(file, drawing.nodes.values(), NODE_KEYS)?;
+    check_keys(file, drawing.edges.iter().map(|edge| &edge.2), EDGE_KEYS)?;
     let mut builder = GraphBuilder::default();
     let mut tasks = Vec::new();
     for (name, attributes) in &drawing.nodes {
@@ -37,14 +45,17 @@ pub(super) fn read(file: &File) -> Result<TaskGraph> {
         tasks.push(builder.task(name, task)?);
     }
     if drawing.is_strict {
-        let mut seen = FxHashSet::default();
-        drawing.edges.reverse();
-        drawing.edges.retain(|edge| seen.insert((edge.0, edge.1)));
+        let mut merged: IndexMap<_, Attributes> = IndexMap::new();
+        for (from, to, attributes) in drawing.edges.drain(..) {
+            merged.entry((from, to)).or_default().extend(attributes);
+        }
+        drawing.edges = merged.into_iter().map(|((from, to), attributes)| (from, to, attributes)).collect();
     }
     for (from, to, attributes) in &drawing.edges {
         // SimGrid writes -1 for an edge that carries nothing.
-        let bytes = find(file, attributes, &["size", "size_B", "Weight"], |what, text| {
-            check_amount(number(what, text)?.max(0.0))
+        let bytes = find(file, attributes, EDGE_KEYS, |what, text| match number(what, text)? {
+            -1.0 => Ok(0.0),
+            bytes => check_amount(bytes),
         })?;
         builder.edge(tasks[*from], tasks[*to], bytes.unwrap_or(0.0));
     }
@@ -61,18 +72,18 @@ pub(super) fn read(file: &File) -> Result<TaskGraph> {
     file.finish(builder, Dependencies::Listed)
 }
 
+/// Graphviz has scores of attributes of its own, so only a near miss of one of `keys`, or a cost that has no meaning
+/// here, counts as a slip.
+fn check_keys<'a, 't: 'a>(file: &File, lists: impl Iterator<Item = &'a Attributes<'t>>, keys: &[&str]) -> Result<()> {
+    let mut passed: FxHashSet<&str> = keys.iter().copied().chain(LOOKALIKES).collect();
+    let is_slip = |key: &str| matches!(key, "flop" | "time_s") || nearest(key, keys.iter().copied()).is_some();
+    let slip = lists.flatten().find(|&attribute| passed.insert(&attribute.key) && is_slip(&attribute.key));
+    slip.map_or(Ok(()), |slip| {
+        Err(file.blame(Error::unknown("attribute", &excerpt(&slip.key), keys.iter().copied()), slip.offset))
+    })
+}
+
 fn task(file: &File, builder: &mut GraphBuilder, attributes: &[Attribute]) -> Result<Task> {
-    // Graphviz has scores of attributes of its own, so only a near miss of a cost counts as a slip.
-    let is_slip = |attribute: &&Attribute| {
-        attribute.key.len() <= 6
-            && attribute.key != "sides"
-            && nearest(&attribute.key, ["size", "flop", "time_s"]).is_some_and(|meant| meant != attribute.key)
-    };
-    if let Some(slip) = attributes.iter().find(is_slip) {
-        return Err(
-            file.blame(Error::unknown("attribute", &excerpt(&slip.key), ["size", "flop", "time_s"]), slip.offset)
-        );
-    }
     let stated = |keys| find(file, attributes, keys, amount);
     let text = |keys| find(file, attributes, keys, |_, text| Ok(text));
     Ok(Task {
@@ -99,44 +110,4 @@ fn join_root_and_end(drawing: &Drawing, tasks: &[Mention], builder: &mut GraphBu
             builder.edge(task, tasks[end], 0.0);
         }
     }
-}
-
-fn quoted(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
-}
-
-pub(crate) fn write(graph: &TaskGraph, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "digraph tasks {{\n  format=1;")?;
-    for id in graph.ids() {
-        writeln!(out, "  {} [{}];", quoted(graph.name(id)), attributes(graph, id).join(" "))?;
-    }
-    for id in graph.ids() {
-        for edge in graph.children(id) {
-            let size = if edge.bytes > 0.0 { format!(" [size=\"{}\"]", edge.bytes) } else { String::new() };
-            writeln!(out, "  {} -> {}{size};", quoted(graph.name(id)), quoted(graph.name(edge.task)))?;
-        }
-    }
-    writeln!(out, "}}")
-}
-
-/// A node has one cost: its time if that is not to be scaled, or else its flop.
-fn attributes(graph: &TaskGraph, id: TaskId) -> Vec<String> {
-    let task = graph.task(id);
-    let given = graph.times(id).iter().map(|time| time.1).reduce(f64::min);
-    let flop = match (given, task.record) {
-        (Some(_), _) => 0.0,
-        (None, Some(record)) if task.flop + task.bytes == 0.0 => record.time * record.flop_rate,
-        (None, _) => task.flop,
-    };
-    let time = given.or(task.record.map(|record| record.time)).filter(|_| flop == 0.0);
-    let positive = |value: f64| (value > 0.0).then(|| value.to_string());
-    let entries = [
-        ("kernel", Some(graph.kernel_name(id).to_owned()).filter(|name| !name.is_empty())),
-        ("size", positive(flop)),
-        ("bytes", positive(task.bytes).filter(|_| given.is_none())),
-        ("time_s", time.map(|time| time.to_string())),
-        ("cores", (task.cores != 1).then(|| task.cores.to_string())),
-        ("on", task.on.map(|on| graph.places.get(on.0).to_owned())),
-    ];
-    entries.into_iter().filter_map(|(key, value)| Some(format!("{key}={}", quoted(&value?)))).collect()
 }

@@ -79,6 +79,13 @@ impl Validation {
                 by_error[..WORST_SHOWN].iter().map(|case| format!("{} ({})", case.name, signed(case.error))).collect();
             page.say(format!("Worst: {}.", worst.join(", ")));
         }
+        let mut labels: IndexMap<String, usize> = IndexMap::new();
+        for case in cases.iter().filter(|case| !case.calibration.calibrated) {
+            *labels.entry(case.calibration.to_string()).or_default() += 1;
+        }
+        for (label, count) in labels {
+            page.say(format!("{} ran on a platform with unmeasured figures{label}.", counted(count, "case")));
+        }
         if let Some(coverage) = self.coverage {
             page.say(format!("The 90% intervals hold {} of the measured runs.", percent(coverage)));
         }

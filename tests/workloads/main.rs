@@ -4,6 +4,7 @@ mod alaska;
 mod bad_input;
 #[path = "../common/mod.rs"]
 mod common;
+mod measured;
 mod phases;
 mod platforms;
 mod skeletons;

@@ -13,6 +13,7 @@ use crate::formats::platform::Overrides;
 use crate::formats::workload::Loading;
 use crate::parallel;
 use crate::platform::Platform;
+use crate::platform::calibration::Calibration;
 use crate::progress::Progress;
 use crate::stats::Interval;
 use crate::stats::equivalence::{self, Equivalence, Ratio};
@@ -45,6 +46,8 @@ pub(crate) struct Judged {
     pub(crate) name: String,
     pub(crate) description: Option<String>,
     pub(crate) platform: String,
+    #[serde(flatten)]
+    pub(crate) calibration: Calibration,
     pub(crate) predicted_s: f64,
     /// The median.
     pub(crate) measured_s: f64,
@@ -123,6 +126,7 @@ impl<'a> Trial<'a> {
             name: name.clone(),
             description: self.case.description.clone(),
             platform: platform.source.clone(),
+            calibration: platform.calibration(),
             predicted_s: prediction.makespan_s,
             measured_s: measured.median(),
             measured_runs: measured.len(),

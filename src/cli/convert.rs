@@ -8,18 +8,21 @@ use clap::{Args, ValueEnum};
 
 use super::output::Common;
 use super::overrides::OverrideArgs;
+use super::progress_bar::showing_progress;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::formats::platform::PlatformFile;
-use crate::formats::{built_in, graph};
+use crate::formats::source::Source;
+use crate::formats::{built_in, graph, recording};
 use crate::report::conversion::{Content, Converted};
 use crate::workload::graph::TaskGraph;
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  prever convert denoise --to dot --output denoise.dot\n  \
+                        prever convert run.trace --to text --output run.txt\n  \
                         prever convert cluster.xml --to toml --output cluster.toml")]
 pub(super) struct Arguments {
-    /// A task graph or a platform in any format that prever reads, or a built-in name
+    /// A task graph, a platform or a recording in any format that prever reads, or a built-in name
     input: PathBuf,
     /// The format to write
     #[arg(long, value_name = "FORMAT", ignore_case = true)]
@@ -39,6 +42,10 @@ enum Format {
     Dot,
     /// prever's platform, which predicts the same as its source
     Toml,
+    /// A recording with one event a line, which keeps everything
+    Text,
+    /// A recording as SimGrid's time-independent trace: a list of files, and those in a folder beside it
+    Simgrid,
 }
 
 pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<ExitCode> {
@@ -51,6 +58,7 @@ pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<ExitCode> {
     let (content, warnings) = match to {
         Format::Json => convert_graph(arguments, common, graph::write_json)?,
         Format::Dot => convert_graph(arguments, common, graph::write_dot)?,
+        Format::Text | Format::Simgrid => convert_recording(arguments)?,
         Format::Toml => {
             let file = PlatformFile::open(input, &overrides.for_platform()?)?;
             let platform = file.build(None)?;
@@ -62,15 +70,31 @@ pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+fn workload(arguments: &Arguments) -> Result<Source> {
+    if !arguments.overrides.is_empty() {
+        return Err(Error::new("--set and --cfg apply to a platform", "leave them out, or convert --to toml"));
+    }
+    built_in::WORKLOADS.find(&arguments.input)
+}
+
+fn convert_recording(arguments: &Arguments) -> Result<(Content, Vec<String>)> {
+    let source = workload(arguments)?;
+    let other = || Error::new("this is not a recording", "give a file that `prever record` wrote").at(&source);
+    let recording = showing_progress(|progress| recording::read(&source, progress))?.ok_or_else(other)?;
+    let lost = if matches!(arguments.to, Format::Text) {
+        files::write_whole(&arguments.output, |out| recording::text::write(&recording, out)).map(|()| Vec::new())?
+    } else {
+        [recording.warnings(), recording::simgrid::write(&recording, &arguments.output)?].concat()
+    };
+    Ok((Content::Recording { ranks: recording.rank_count() as usize }, lost))
+}
+
 fn convert_graph(
     arguments: &Arguments,
     common: &Common,
     write: fn(&TaskGraph, &mut dyn Write) -> io::Result<()>,
 ) -> Result<(Content, Vec<String>)> {
-    if !arguments.overrides.is_empty() {
-        return Err(Error::new("--set and --cfg apply to a platform", "leave them out, or convert --to toml"));
-    }
-    let source = built_in::WORKLOADS.find(&arguments.input)?;
+    let source = workload(arguments)?;
     let graph = graph::read(&source, common.threads())?.ok_or_else(|| graph::not_a_graph().at(&source))?;
     files::write_whole(&arguments.output, |out| write(&graph, out))?;
     let lost = if matches!(arguments.to, Format::Dot) { graph::lost_in_dot(&graph) } else { Vec::new() };

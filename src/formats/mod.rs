@@ -10,6 +10,7 @@ pub(crate) mod hostfile;
 mod number_ranges;
 pub(crate) mod parametric;
 pub(crate) mod platform;
+pub(crate) mod recording;
 mod simgrid;
 pub(crate) mod source;
 pub(crate) mod timeline_csv;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{built_in, graph, parametric, platform, trace};
+use super::{built_in, graph, parametric, platform, recording, trace};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
 use crate::workload::mpi::MOST_RANKS;
@@ -35,6 +35,9 @@ impl Workload {
 
     pub(crate) fn load_with(path: &Path, loading: &Loading) -> Result<Self> {
         let source = built_in::WORKLOADS.find(path)?;
+        if let Some(recording) = recording::read(&source, loading.progress)? {
+            return recording::into_workload(recording, loading);
+        }
         if parametric::is_in(&source) {
             return parametric::read(&source, loading);
         }

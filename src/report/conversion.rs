@@ -19,12 +19,14 @@ pub(crate) struct Converted {
 pub(crate) enum Content {
     Graph { tasks: usize, edges: usize },
     Platform { hosts: usize },
+    Recording { ranks: usize },
 }
 
 impl Report for Converted {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         let content = match self.content {
             Content::Graph { tasks, edges } => format!("{} and {}", counted(tasks, "task"), counted(edges, "edge")),
+            Content::Recording { ranks } => counted(ranks, "rank"),
             Content::Platform { hosts } => counted(hosts, "host"),
         };
         writeln!(out, "Wrote {}: {content}", self.output)

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use super::grid::Grid;
+use super::percent;
 use crate::stats::sample::Sample;
 use crate::study::replays::Distribution;
 use crate::units::{Seconds, significant};
@@ -19,7 +20,14 @@ pub(super) fn write(distribution: &Distribution, out: &mut dyn Write) -> io::Res
             "  the median of {runs} replays, from {least} to {most}; --runs N adds noise and an interval"
         );
     };
-    writeln!(out, "  the median of {runs} runs with noise; 90% took from {low} to {high}")?;
+    match distribution.compute_uncertainty.map(percent) {
+        None => writeln!(out, "  the median of {runs} runs with noise; 90% took from {low} to {high}")?,
+        Some(share) if distribution.has_noise => writeln!(
+            out,
+            "  the median of {runs} runs with noise; from {low} to {high}, with recorded compute time off by up to {share}"
+        )?,
+        Some(share) => return writeln!(out, "  from {low} to {high}, as recorded compute time may be off by {share}"),
+    }
     let bins = runs.isqrt().min(MOST_BINS);
     let width = (sample.max() - sample.min()) / bins as f64;
     if bins < 2 || width == 0.0 {

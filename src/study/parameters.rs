@@ -37,7 +37,7 @@ impl<'a> WorkloadDescription<'a> {
                 Shape::Ranks { ranks: program.grid.ranks(), grid: program.grid.0, totals: program.totals() }
             }
             Program::Graph(graph) => Shape::Tasks(GraphShape::new(graph)),
-            Program::Trace(_) => return None,
+            Program::Trace(_) | Program::Recording(_) => return None,
         };
         Some(Self { workload: &workload.source, recipe, shape, warnings: &workload.warnings })
     }

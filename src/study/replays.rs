@@ -14,6 +14,7 @@ use crate::runtime::mpi::{self, Replayed};
 use crate::stats::sample::Sample;
 use crate::stats::{Interval, generator};
 use crate::workload::mpi::MpiProgram;
+use crate::workload::recording::Recording;
 
 /// Enough for a steady median where connections draw their shares.
 const USUAL_RUNS: usize = 15;
@@ -22,19 +23,58 @@ const USUAL_RUNS: usize = 15;
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Distribution {
     pub(crate) runs: usize,
-    /// Holds 90% of the runs. Only with noise, without which it would be too narrow.
+    /// Holds 90% of the runs, and reaches further by any `compute_uncertainty`. Without that or noise it would be too
+    /// narrow, and is left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) makespan_interval_s: Option<Interval>,
     /// In the order of their seeds.
     pub(crate) run_makespan_s: Vec<f64>,
+    /// The share by which a recording's compute time may be off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) compute_uncertainty: Option<f64>,
+    #[serde(skip)]
+    pub(crate) has_noise: bool,
 }
 
 impl Distribution {
     pub(super) fn new(makespans: Vec<f64>, has_noise: bool) -> Self {
         let sample = Sample::new(makespans.clone());
         let makespan_interval_s = has_noise.then(|| [0.05, 0.95].map(|share| sample.quantile(share)));
-        Self { runs: makespans.len(), makespan_interval_s, run_makespan_s: makespans }
+        Self {
+            runs: makespans.len(),
+            makespan_interval_s,
+            run_makespan_s: makespans,
+            compute_uncertainty: None,
+            has_noise,
+        }
     }
+}
+
+/// As [`run`], with an interval that also holds the replays with the least and the most compute time.
+pub(super) fn run_recording(
+    platform: &Platform,
+    recording: &Recording,
+    hosts: &[HostId],
+    options: &Options,
+    progress: &Progress,
+) -> Result<(Replayed, Option<Distribution>)> {
+    let (median, runs) = run(platform, recording, hosts, options, progress)?;
+    let (share, makespan) = (recording.about.compute_uncertainty, median.makespan());
+    if share == 0.0 || makespan == 0.0 {
+        return Ok((median, runs));
+    }
+    let replay = |&factor: &f64| {
+        let chance = Chance::new(options.seed, Noise::default());
+        mpi::replay(platform, &mut *recording.scaled(factor).start(), hosts, chance, false, &Progress::default())
+            .map(|run| run.makespan())
+    };
+    // All three with one seed, so that they differ in nothing else.
+    let times = parallel::map(&[(1.0 - share).max(0.0), 1.0, 1.0 + share], options.threads(), replay);
+    let times: Vec<f64> = times.into_iter().collect::<Result<_>>()?;
+    let runs = runs.unwrap_or_else(|| Distribution::new(vec![makespan], false));
+    let [low, high] = runs.makespan_interval_s.unwrap_or([makespan; 2]);
+    let interval = [low * (times[0] / times[1]).min(1.0), high * (times[2] / times[1]).max(1.0)];
+    Ok((median, Some(Distribution { makespan_interval_s: Some(interval), compute_uncertainty: Some(share), ..runs })))
 }
 
 /// Noise is drawn only if several runs are asked for.

@@ -58,11 +58,15 @@ pub(crate) fn simulate_with_progress(
             return Err(Error::new("an MPI program has no scheduler", "leave the option out").at("--scheduler"));
         }
         let hosts = place(&listed.unwrap_or_else(|| platform.default_slots()), program.ranks());
-        let replays = replays::run(platform, program, &hosts, options, progress)?;
+        let replays = match &workload.program {
+            Program::Recording(recording) => replays::run_recording(platform, recording, &hosts, options, progress)?,
+            _ => replays::run(platform, program, &hosts, options, progress)?,
+        };
         Ok(Prediction::of_replay(platform, workload, &hosts, replays))
     };
     match &workload.program {
         Program::Trace(trace) => replay(trace, listed),
+        Program::Recording(recording) => replay(&**recording, listed),
         Program::Parametric(program) => {
             let mut prediction = replay(program, listed)?;
             if program.totals().memory_bytes > 0.0

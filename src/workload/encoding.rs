@@ -34,7 +34,7 @@ fn length_of(code: usize) -> usize {
     code + usize::from(code == 7)
 }
 
-fn put(out: &mut Vec<u8>, mut value: u64) {
+pub(super) fn put(out: &mut Vec<u8>, mut value: u64) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
         value >>= 7;
@@ -56,7 +56,7 @@ pub(super) fn encode(action: &Action, lines: u64, out: &mut Vec<u8>) {
     let (mut head, communicator, numbers) = match *action {
         Action::Compute { flop } if flop as i64 as f64 == flop => (WHOLE_FLOP, world, [flop as i64 as u64, 0, 0]),
         Action::Compute { flop } => (ANY_FLOP, world, [flop.to_bits(), 0, 0]),
-        Action::Kernel(_) => unreachable!("no format of trace has one"),
+        Action::Kernel(_) | Action::Request(_) => unreachable!("no format of trace has one"),
         Action::Sleep { seconds } => (SLEEP, world, [seconds.to_bits(), 0, 0]),
         Action::Send { envelope: at, bytes, completion } => {
             (SEND + completion as u16, at.communicator, [at.destination.into(), (at.tag as u32).into(), bytes])
@@ -95,12 +95,8 @@ pub(super) fn encode(action: &Action, lines: u64, out: &mut Vec<u8>) {
 }
 
 fn put_sizes(out: &mut Vec<u8>, sizes: &Sizes) {
-    let (count, each) = match sizes {
-        Sizes::Same(bytes) => (0, std::slice::from_ref(bytes)),
-        Sizes::Each(each) => (each.len() as u64, &each[..]),
-    };
-    put(out, count);
-    each.iter().for_each(|&bytes| put(out, bytes));
+    put(out, if let Sizes::Each(each) = sizes { each.len() as u64 } else { 0 });
+    sizes.listed().iter().for_each(|&bytes| put(out, bytes));
 }
 
 fn take_sizes(bytes: &[u8], offset: &mut usize) -> Sizes {

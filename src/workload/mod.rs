@@ -5,6 +5,7 @@ mod encoding;
 pub(crate) mod graph;
 pub(crate) mod mpi;
 pub(crate) mod parametric;
+pub(crate) mod recording;
 pub(crate) mod trace;
 
 use serde::Serialize;
@@ -12,6 +13,7 @@ use serde::Serialize;
 use graph::TaskGraph;
 use mpi::MpiProgram;
 use parametric::Parametric;
+use recording::Recording;
 use trace::Trace;
 
 /// A program whose run can be predicted.
@@ -26,6 +28,7 @@ pub struct Workload {
 
 pub(crate) enum Program {
     Trace(Trace),
+    Recording(Box<Recording>),
     Parametric(Parametric),
     Graph(Box<TaskGraph>),
 }
@@ -56,6 +59,7 @@ impl Workload {
     pub(crate) fn mpi(&self) -> Option<&dyn MpiProgram> {
         match &self.program {
             Program::Trace(trace) => Some(trace),
+            Program::Recording(recording) => Some(&**recording),
             Program::Parametric(program) => Some(program),
             Program::Graph(_) => None,
         }

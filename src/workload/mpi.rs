@@ -91,7 +91,37 @@ pub(crate) enum Action {
     Test(Envelope),
     WaitAll,
     Collective(Box<Collective>),
+    Request(RequestAction),
 }
+
+/// What only a recorded program does. It knows its requests by numbers of each rank's own.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum RequestAction {
+    /// Gives a number to the request with this envelope, which has just been posted.
+    Name(Envelope, u32),
+    /// Adds a send or a receive to those that the next `Collect` waits for.
+    Await(u32),
+    Collect,
+    /// The rank will never wait for it.
+    Release(u32),
+    /// A send that is not complete before it is matched, with its bytes.
+    Ssend(Box<(Envelope, u64, Completion)>),
+    /// Lets the library make progress, and goes on.
+    Poll,
+    /// Waits until such a message is there.
+    Probe(Envelope),
+    /// Starts a non-blocking collective, and waits for one.
+    Begin(Box<Collective>, u32),
+    Join(u32),
+}
+
+impl From<RequestAction> for Action {
+    fn from(action: RequestAction) -> Self {
+        Self::Request(action)
+    }
+}
+
+const _: () = assert!(size_of::<Action>() <= 32, "every action of a replay is moved");
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Collective {
@@ -119,6 +149,18 @@ pub(crate) enum Sizes {
 }
 
 impl Sizes {
+    /// One size holds for every peer.
+    pub(crate) fn from_list(sizes: Vec<u64>) -> Self {
+        if let [bytes] = sizes[..] { Self::Same(bytes) } else { Self::Each(sizes) }
+    }
+
+    pub(crate) fn listed(&self) -> &[u64] {
+        match self {
+            Self::Same(bytes) => std::slice::from_ref(bytes),
+            Self::Each(bytes) => bytes,
+        }
+    }
+
     pub(crate) fn of(&self, peer: u32) -> u64 {
         match self {
             Self::Same(bytes) => *bytes,

@@ -12,6 +12,8 @@ mod noise;
 mod own_platforms;
 mod public;
 mod random_cases;
+mod recording_files;
+mod recordings;
 mod smpirun;
 mod trace_files;
 

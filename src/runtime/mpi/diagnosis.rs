@@ -84,6 +84,10 @@ impl Replay<'_> {
                 }
             }
         }
+        for (&rank, &label) in self.named.iter().flat_map(|named| &named.probes) {
+            let position = self.ranks[rank as usize].position;
+            obstacles.insert(rank, Obstacle { label, peer: label.source, is_send: false, position });
+        }
         obstacles
     }
 

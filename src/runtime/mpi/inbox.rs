@@ -85,7 +85,7 @@ impl Replay<'_> {
     }
 
     pub(super) fn announce(&mut self, id: u32) -> Result<()> {
-        if self.messages[id].bytes >= self.model.eager_limit {
+        if self.messages[id].bytes >= self.model.eager_limit || self.messages[id].send != COMPLETE {
             return self.post_letter(Kind::Request, id);
         }
         self.count_eager(self.messages[id].destination, 1);
@@ -102,7 +102,7 @@ impl Replay<'_> {
         let Some((Action::Receive { envelope, bytes, .. }, _)) = self.actions.next(rank)? else {
             unreachable!("a send that completes with the next action is followed by a receive")
         };
-        self.receive(rank, &Post { envelope, bytes, completion: Completion::WithNext, is_collective: false })?;
+        self.receive(rank, &Post::new(envelope, bytes, Completion::WithNext))?;
         self.send(rank, &Post { completion: Completion::Now, ..*send })
     }
 
@@ -174,6 +174,7 @@ impl Replay<'_> {
         let message = &self.messages[id];
         match self.ranks[message.destination as usize].mailbox.deliver(message.label, id, false) {
             Some(receive) => self.pair(id, receive),
+            None if self.named.is_some() => self.show_to_probe(id),
             None => Ok(()),
         }
     }

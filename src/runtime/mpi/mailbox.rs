@@ -7,7 +7,7 @@ use crate::platform::collectives::Operation;
 use crate::workload::mpi::{ANY_SOURCE, ANY_TAG, Envelope, Rank, Tag};
 
 /// What a message must have, or has, to be matched at its destination.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Label {
     /// Keeps communicators apart, and collectives from the program's own messages.
     context: u32,
@@ -25,9 +25,9 @@ impl Label {
         }
     }
 
-    /// A collective's messages have its operation as their tag.
+    /// A collective's messages have its operation as their tag, but for a multiple of the number of operations.
     pub(super) fn collective(self) -> Option<Operation> {
-        (self.context & 1 == 1).then(|| Operation::ALL[self.tag as usize])
+        (self.context & 1 == 1).then(|| Operation::ALL[self.tag as usize % Operation::ALL.len()])
     }
 
     #[inline]

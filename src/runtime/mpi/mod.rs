@@ -2,13 +2,16 @@
 //!
 //! `ranks` steps them, `protocol` moves their messages, `mailbox` matches those, `collectives` expands a collective
 //! into messages, and `diagnosis` says what went wrong in a program that cannot finish. Over ordered
-//! connections, `inbox` moves the messages. If asked, an `observer` follows the critical path.
+//! connections, `inbox` moves the messages. If asked, an `observer` follows the critical path. `named` and
+//! `background` add what only recorded programs do.
 
+mod background;
 mod collectives;
 mod diagnosis;
 mod inbox;
 mod keyed_queue;
 mod mailbox;
+mod named;
 mod observer;
 mod protocol;
 mod ranks;
@@ -24,6 +27,7 @@ use crate::slab::{Slab, index};
 use crate::workload::mpi::{Actions, Rank};
 use collectives::Planner;
 use inbox::Inboxes;
+use named::Named;
 use observer::Observer;
 use protocol::{Message, Request};
 use ranks::RankState;
@@ -63,6 +67,7 @@ struct Replay<'a> {
     messages: Slab<Message>,
     requests: Slab<Request>,
     inboxes: Option<Box<Inboxes<'a>>>,
+    named: Option<Box<Named>>,
     observer: Option<Box<Observer>>,
     /// One more than the tests that have failed in a row, on any rank.
     test_streak: u32,
@@ -94,6 +99,7 @@ pub(crate) fn replay(
         messages: Slab::default(),
         requests: Slab::default(),
         inboxes: Inboxes::new(&platform.mpi, hosts.len()),
+        named: None,
         observer: is_observed.then(|| Observer::new(hosts.len())),
         test_streak: 1,
         idle_waits: (0, None),
@@ -118,6 +124,9 @@ impl Replay<'_> {
                 self.resume(self.ready[at])?;
             }
             self.ready.clear();
+            if self.named.is_some() {
+                self.drive_backgrounds()?;
+            }
             self.end_instant();
             self.machine.engine.advance(&mut ended);
             if ended.is_empty() {

@@ -26,6 +26,15 @@ pub(super) struct Post {
     pub(super) bytes: u64,
     pub(super) completion: Completion,
     pub(super) is_collective: bool,
+    /// A send that shakes hands whatever its size.
+    pub(super) is_synchronous: bool,
+}
+
+impl Post {
+    #[inline]
+    pub(super) fn new(envelope: Envelope, bytes: u64, completion: Completion) -> Self {
+        Self { envelope, bytes, completion, is_collective: false, is_synchronous: false }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,7 +50,7 @@ pub(super) struct Message {
     pub(super) bytes: u64,
     /// Of the action that sent it.
     pub(super) position: u64,
-    sent_at: f64,
+    pub(super) sent_at: f64,
     pub(super) send: u32,
     receive: u32,
     pub(super) stage: Stage,
@@ -87,7 +96,8 @@ impl Replay<'_> {
     pub(super) fn post_send(&mut self, post: &Post) -> Result<u32> {
         let (label, bytes) = (Label::new(&post.envelope, post.is_collective), post.bytes);
         let Envelope { source, destination, .. } = post.envelope;
-        let send = if bytes < self.model.buffer_limit { COMPLETE } else { self.new_request(source, label, bytes) };
+        let is_buffered = bytes < self.model.buffer_limit && !post.is_synchronous;
+        let send = if is_buffered { COMPLETE } else { self.new_request(source, label, bytes) };
         let (position, sent_at) = (self.ranks[source as usize].position, self.machine.engine.now());
         let message =
             Message { label, destination, bytes, position, sent_at, send, receive: NONE, stage: Stage::Waiting };
@@ -98,8 +108,14 @@ impl Replay<'_> {
         }
         match self.ranks[destination as usize].mailbox.deliver(label, id, is_small) {
             Some(receive) => self.pair(id, receive)?,
-            None if bytes < self.model.eager_limit => self.launch(id)?,
-            None => {}
+            None => {
+                if is_buffered && bytes < self.model.eager_limit {
+                    self.launch(id)?;
+                }
+                if self.named.is_some() {
+                    self.show_to_probe(id)?;
+                }
+            }
         }
         Ok(send)
     }
@@ -213,6 +229,9 @@ impl Replay<'_> {
         let request = &mut self.requests[id];
         request.stage = Stage::Arrived;
         if !request.is_awaited {
+            if self.named.is_some() {
+                self.complete_unawaited(id);
+            }
             return;
         }
         let rank = &mut self.ranks[request.owner as usize];

@@ -71,7 +71,7 @@ pub(super) struct RankState<'a> {
     /// Its `end` is the time up to which the parts are counted.
     pub(super) times: Times,
     next: Next,
-    collective: Option<Box<Running>>,
+    pub(super) collective: Option<Box<Running>>,
     open: KeyedQueue,
     pub(super) mailbox: Mailbox,
 }
@@ -172,14 +172,14 @@ impl Replay<'_> {
             Action::Kernel(work) => self.kernel(rank, work),
             Action::Sleep { seconds } => self.pause(rank, seconds, Phase::Sleeping),
             Action::Send { envelope, bytes, completion } => {
-                let post = Post { envelope, bytes, completion, is_collective: false };
+                let post = Post::new(envelope, bytes, completion);
                 if completion == Completion::WithNext && self.inboxes.is_some() {
                     return self.receive_before_send(rank, &post);
                 }
                 self.send(rank, &post)?;
             }
             Action::Receive { envelope, bytes, completion } => {
-                self.receive(rank, &Post { envelope, bytes, completion, is_collective: false })?;
+                self.receive(rank, &Post::new(envelope, bytes, completion))?;
             }
             Action::Wait(envelope) => {
                 if let Some(request) = self.take_open(rank, &envelope) {
@@ -189,6 +189,7 @@ impl Replay<'_> {
             }
             Action::Test(envelope) => self.test(rank, &envelope),
             Action::WaitAll => self.wait_all(rank),
+            Action::Request(action) => self.act_on_request(rank, action)?,
             Action::Collective(call) => {
                 let communicator = &self.actions.communicators()[call.communicator.0 as usize];
                 let steps = self.model.collective_overheads.iter().find(|entry| entry.0 == call.operation);
@@ -308,7 +309,7 @@ impl Replay<'_> {
 
     /// Receives are collected as they complete, so their overheads overlap with messages still on their way.
     #[inline]
-    fn collect(&mut self, rank: Rank) {
+    pub(super) fn collect(&mut self, rank: Rank) {
         let state = &mut self.ranks[rank as usize];
         if state.owed > 0.0 {
             let owed = std::mem::take(&mut state.owed);
@@ -320,7 +321,7 @@ impl Replay<'_> {
     }
 
     /// The oldest open request with this envelope, unless a test has collected it.
-    fn take_open(&mut self, rank: Rank, envelope: &Envelope) -> Option<u32> {
+    pub(super) fn take_open(&mut self, rank: Rank, envelope: &Envelope) -> Option<u32> {
         let state = &mut self.ranks[rank as usize];
         let request = state.open.take(&open_key(envelope));
         if request.is_none() {

@@ -91,7 +91,7 @@ fn outcome((scenario, prediction): (&Scenario, &Prediction)) -> Result<Outcome> 
         return Err(Error::new(problem, "give a workload that computes or sends something").at(&prediction.workload));
     }
     let runs = prediction.distribution();
-    let noisy = runs.filter(|runs| runs.makespan_interval_s.is_some());
+    let noisy = runs.filter(|runs| runs.has_noise);
     Ok(Outcome {
         ranks: scenario.ranks(),
         time: prediction.makespan_s,

@@ -42,6 +42,11 @@ pub(super) struct Running {
 }
 
 impl Running {
+    /// Keeps its messages from those of others on its communicator. All ranks must give it the same `turn`.
+    pub(super) fn set_apart(&mut self, turn: u32) {
+        self.tag += (1 + turn % (1 << 26)) as Tag * Operation::ALL.len() as Tag;
+    }
+
     pub(super) fn hold(&mut self, request: u32) {
         self.held.push_back(request);
     }
@@ -65,6 +70,7 @@ impl Running {
             bytes,
             completion,
             is_collective: true,
+            is_synchronous: false,
         };
         Some(match line {
             Line::Send(to, bytes, completion) => Step::Send(post(rank, member(to), bytes, completion)),

@@ -1,0 +1,45 @@
+//! Recordings of MPI programs, as `docs/recordings.md` defines them, and as text.
+
+mod binary;
+pub(crate) mod simgrid;
+pub(crate) mod text;
+
+use super::source::Source;
+use super::workload::Loading;
+use crate::error::{Error, Result};
+use crate::progress::Progress;
+use crate::workload::recording::Recording;
+use crate::workload::{Program, Workload};
+
+/// None if the source holds something else.
+pub(crate) fn read(source: &Source, progress: &Progress) -> Result<Option<Recording>> {
+    let Source::File(path) = source else { return Ok(None) };
+    let read = match source.head() {
+        Ok(head) if binary::starts(&head) => binary::read,
+        Ok(head) if text::starts(&head) => text::read,
+        _ => return Ok(None),
+    };
+    progress.begin("reading", path.metadata().map_or(0, |file| file.len()));
+    read(source, progress).map(Some)
+}
+
+pub(super) fn into_workload(recording: Recording, loading: &Loading) -> Result<Workload> {
+    if let Some(assignment) = loading.parameters.first() {
+        return Err(super::workload::no_parameter(assignment));
+    }
+    let (source, ranks) = (recording.source.clone(), recording.rank_count());
+    if let Some(asked) = loading.ranks.filter(|&asked| asked != ranks) {
+        let problem = format!("this is a recording of {ranks} ranks, not of {asked}");
+        return Err(Error::new(problem, "leave --ranks out, or record the program on that many").at(source));
+    }
+    Ok(Workload {
+        source,
+        warnings: recording.warnings(),
+        program: Program::Recording(Box::new(recording)),
+        recipe: None,
+    })
+}
+
+fn other_version(version: impl std::fmt::Display) -> Error {
+    Error::new(format!("this recording has version `{version}`, and prever reads 1"), "use a newer prever")
+}

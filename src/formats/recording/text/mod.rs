@@ -1,0 +1,22 @@
+//! A recording as text, one event a line, for people to read and write. `docs/replay.md` defines it.
+
+mod fields;
+mod reader;
+mod writer;
+
+pub(super) use reader::read;
+pub(crate) use writer::write;
+
+use crate::formats::source::meaningful_lines;
+
+const SIGNATURE: &str = "prever recording";
+const VERSION: &str = "1";
+/// In the order of `SendMode::ALL` and of `Manner::ALL`. The first is the default.
+const MODES: [&str; 4] = ["standard", "synchronous", "buffered", "ready"];
+const MANNERS: [&str; 3] = ["waited", "polled", "tested"];
+/// By the bits for any source and any tag.
+const WILDCARDS: [&str; 4] = ["none", "source", "tag", "source,tag"];
+
+pub(super) fn starts(head: &str) -> bool {
+    meaningful_lines(head).next().is_some_and(|(_, line)| line.split_whitespace().take(2).eq(SIGNATURE.split(' ')))
+}

@@ -1,0 +1,233 @@
+//! Collects a recording from any source, with the ranks in any order or interleaved, and refuses what MPI could not do.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::encoding::encode;
+use super::event::{BLOCKING, CollectiveCall, Event, Message, RequestId};
+use super::program::off_core;
+use super::{About, NANOSECOND, Recording, Totals, Unmodelled};
+use crate::error::{Error, Result, excerpt};
+use crate::names::Names;
+use crate::slab::index;
+use crate::workload::chunks::{Chunk, ChunkStore};
+use crate::workload::mpi::{ANY_TAG, Communicator, CommunicatorId, MOST_RANKS, Rank, Sizes};
+
+const CHUNK_BYTES: usize = 4096;
+const MOST_BYTES: u64 = 1_000_000_000_000_000;
+/// Summed over the communicators.
+const MOST_MEMBERS: usize = 1 << 27;
+pub(super) const MOST_CALL_NAMES: u64 = 1 << 16;
+
+#[derive(Default)]
+struct Stream {
+    chunks: Vec<Chunk>,
+    unsealed: Vec<u8>,
+    open: FxHashSet<RequestId>,
+    regions: Vec<u32>,
+    /// The name and duration of the call that the next events may describe.
+    call: Option<(u32, u64)>,
+    /// The time of the polls since its clock last moved.
+    polling: u64,
+    has_ended: bool,
+}
+
+/// Its errors have no place: the caller adds that.
+pub(crate) struct Builder {
+    /// Intern a name here before an event has its number.
+    pub(crate) calls: Names,
+    pub(crate) regions: Names,
+    ranks: u32,
+    communicators: Vec<Communicator>,
+    members: usize,
+    streams: FxHashMap<Rank, Stream>,
+    store: ChunkStore,
+    totals: Totals,
+    /// The count and the time of unmodelled calls, by name.
+    unmodelled: indexmap::IndexMap<u32, (u64, f64)>,
+}
+
+fn require(holds: bool, problem: impl FnOnce() -> String) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::new(problem(), "correct it, or record the program again")) }
+}
+
+impl Builder {
+    pub(crate) fn new(ranks: u32) -> Result<Self> {
+        require((1..=MOST_RANKS).contains(&ranks), || format!("{ranks} ranks are not from 1 to {MOST_RANKS}"))?;
+        Ok(Self {
+            calls: Names::default(),
+            regions: Names::default(),
+            ranks,
+            communicators: vec![Communicator::new((0..ranks).collect())],
+            members: 0,
+            streams: FxHashMap::default(),
+            store: ChunkStore::default(),
+            totals: Totals::default(),
+            unmodelled: indexmap::IndexMap::new(),
+        })
+    }
+
+    /// A new communicator of these ranks of the world, in its order.
+    pub(crate) fn communicator(&mut self, members: impl IntoIterator<Item = Rank>) -> Result<CommunicatorId> {
+        let (mut listed, mut seen) = (Vec::new(), FxHashSet::default());
+        for rank in members {
+            self.check_rank(rank)?;
+            require(seen.insert(rank), || format!("rank {rank} is twice in one communicator"))?;
+            listed.push(rank);
+        }
+        require(!listed.is_empty(), || "a communicator has no member".to_owned())?;
+        self.members += listed.len();
+        require(self.members <= MOST_MEMBERS, || format!("the communicators have over {MOST_MEMBERS} members in all"))?;
+        self.communicators.push(Communicator::new(listed));
+        Ok(CommunicatorId(index(self.communicators.len() - 1)))
+    }
+
+    pub(crate) fn members(&self, communicator: CommunicatorId) -> &[Rank] {
+        self.communicators[communicator.0 as usize].members()
+    }
+
+    fn check_rank(&self, rank: Rank) -> Result<()> {
+        require(rank < self.ranks, || format!("this names rank {rank}, but the recording has {} ranks", self.ranks))
+    }
+
+    fn check_member(&self, rank: Rank, CommunicatorId(id): CommunicatorId) -> Result<()> {
+        self.check_rank(rank)?;
+        let communicator = self.communicators.get(id as usize);
+        require(communicator.is_some(), || format!("communicator {id} is not defined"))?;
+        let place = communicator.and_then(|communicator| communicator.place_of(rank));
+        require(place.is_some(), || format!("rank {rank} is not in this communicator"))
+    }
+
+    fn check_message(&self, rank: Rank, message: &Message) -> Result<()> {
+        [rank, message.peer].into_iter().try_for_each(|end| self.check_member(end, message.communicator))?;
+        require(message.tag != ANY_TAG, || format!("{ANY_TAG} cannot be a tag"))?;
+        check_size(message.bytes)
+    }
+
+    fn check_collective(&self, rank: Rank, call: &CollectiveCall) -> Result<()> {
+        self.check_member(rank, call.communicator)?;
+        let (members, root) = (self.members(call.communicator).len(), call.root);
+        require((root as usize) < members, || format!("the root is {root} among {members} ranks"))?;
+        for sizes in [&call.sent, &call.received] {
+            let count = if let Sizes::Each(each) = sizes { each.len() } else { members };
+            require(count == members, || format!("this lists {count} sizes for {members} ranks"))?;
+            sizes.listed().iter().try_for_each(|&bytes| check_size(bytes))?;
+        }
+        check_size(call.element_bytes)
+    }
+
+    /// All that does not depend on the rank's earlier events.
+    fn check(&self, rank: Rank, event: &Event) -> Result<()> {
+        self.check_rank(rank)?;
+        match event {
+            Event::Call { call, .. } | Event::Polls { call, .. } => {
+                require(u64::from(*call) < MOST_CALL_NAMES, || format!("over {MOST_CALL_NAMES} calls have names"))?;
+                require((*call as usize) < self.calls.len(), || format!("call {call} has no name"))
+            }
+            Event::Enter { region, .. } | Event::Leave { region, .. } => {
+                require((*region as usize) < self.regions.len(), || format!("region {region} has no name"))
+            }
+            Event::Send(transfer, _) | Event::Receive(transfer, _) => {
+                transfer.message.iter().try_for_each(|message| self.check_message(rank, message))
+            }
+            Event::Probe(_, message) => self.check_message(rank, message),
+            Event::Collective(call) => self.check_collective(rank, call),
+            Event::Complete(..) | Event::Release(_) | Event::Unmodelled | Event::End(_) => Ok(()),
+        }
+    }
+
+    pub(crate) fn push(&mut self, rank: Rank, event: &Event) -> Result<()> {
+        self.check(rank, event)?;
+        let stream = self.streams.entry(rank).or_default();
+        require(!stream.has_ended, || format!("rank {rank} has ended already"))?;
+        if let Some(gap) = event.gap() {
+            stream.call = None;
+            self.totals.compute += gap.compute as f64 * NANOSECOND;
+            self.totals.off_core += off_core(gap, std::mem::take(&mut stream.polling)).brief;
+        } else if !matches!(event, Event::Polls { .. }) {
+            require(stream.call.is_some(), || "this belongs to no call".to_owned())?;
+        }
+        match *event {
+            Event::Call { call, duration, .. } => {
+                stream.call = Some((call, duration));
+                self.totals.calls += 1;
+            }
+            Event::Polls { duration, .. } => stream.polling = stream.polling.saturating_add(duration),
+            Event::Send(transfer, _) | Event::Receive(transfer, _) => stream.open(transfer.request)?,
+            Event::Collective(ref call) => stream.open(call.request)?,
+            Event::Complete(_, ref requests) => requests.iter().try_for_each(|&request| stream.close(request))?,
+            Event::Release(request) => stream.close(request)?,
+            Event::Unmodelled => stream.call.into_iter().for_each(|(call, duration)| {
+                let sums = self.unmodelled.entry(call).or_default();
+                *sums = (sums.0 + 1, sums.1 + duration as f64 * NANOSECOND);
+            }),
+            Event::Enter { region, .. } => stream.regions.push(region),
+            Event::Leave { region, .. } => require(stream.regions.pop() == Some(region), || {
+                format!("this leaves `{}`, which is not the innermost region", excerpt(self.regions.get(region)))
+            })?,
+            Event::Probe(..) => {}
+            Event::End(_) => stream.has_ended = true,
+        }
+        encode(event, &mut stream.unsealed);
+        if stream.has_ended || stream.unsealed.len() >= CHUNK_BYTES {
+            stream.chunks.push(self.store.keep(&std::mem::take(&mut stream.unsealed))?);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn has_ended(&self, rank: Rank) -> bool {
+        self.streams.get(&rank).is_some_and(|stream| stream.has_ended)
+    }
+
+    /// If `about` lists no unmodelled calls, it gets those that the events mark.
+    pub(crate) fn finish(mut self, source: String, mut about: About) -> Result<Recording> {
+        check_about(&about, self.ranks as usize)?;
+        if let Some(rank) = (0..self.ranks).find(|&rank| !self.has_ended(rank)) {
+            return Err(Error::new(
+                format!("the recording was cut short: rank {rank} never reaches its end"),
+                "did the program crash, or the disk fill up? Record it again",
+            ));
+        }
+        if about.unmodelled.is_empty() {
+            let name = |call| self.calls.get(call).to_owned();
+            let named = |(call, (count, time_s))| Unmodelled { call: name(call), count, time_s };
+            about.unmodelled = self.unmodelled.into_iter().map(named).collect();
+        }
+        let streams =
+            (0..self.ranks).filter_map(|rank| self.streams.remove(&rank)).map(|stream| stream.chunks).collect();
+        let Self { calls, regions, communicators, store, totals, .. } = self;
+        Ok(Recording { source, about, calls, regions, communicators, streams, store, totals })
+    }
+}
+
+impl Stream {
+    fn open(&mut self, request: RequestId) -> Result<()> {
+        require(request == BLOCKING || self.open.insert(request), || format!("request {request} is still open"))
+    }
+
+    fn close(&mut self, request: RequestId) -> Result<()> {
+        require(self.open.remove(&request), || format!("request {request} is not open"))
+    }
+}
+
+fn check_size(bytes: u64) -> Result<()> {
+    require(bytes <= MOST_BYTES, || format!("a size of {bytes} B is above the limit of {MOST_BYTES} B"))
+}
+
+fn check_about(about: &About, ranks: usize) -> Result<()> {
+    let ranges = [
+        ("speed_flop_per_s", about.speed_flop_per_s, [1e-3, 1e21]),
+        ("measured_s", about.measured_s, [0.0, 1e12]),
+        ("compute_scale", Some(about.compute_scale), [0.0, 1e6]),
+        ("compute_uncertainty", Some(about.compute_uncertainty), [0.0, 1e6]),
+        ("ranks_per_core", Some(about.ranks_per_core), [0.0, MOST_RANKS.into()]),
+    ];
+    for (key, value, [low, high]) in ranges {
+        let is_in_range = value.is_none_or(|value| (low..=high).contains(&value));
+        require(is_in_range, || format!("`{key}` is not from {low} to {high:e}"))?;
+    }
+    for (key, count) in [("start_s", about.start_s.len()), ("rank_host", about.rank_host.len())] {
+        require(count == 0 || count == ranks, || format!("`{key}` has {count} values for {ranks} ranks"))?;
+    }
+    let are_listed = about.rank_host.iter().all(|&host| (host as usize) < about.hosts.len());
+    require(are_listed, || "`rank_host` names a host that `hosts` does not list".to_owned())
+}

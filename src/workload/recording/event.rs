@@ -1,0 +1,168 @@
+//! What one rank did, event by event. `docs/recordings.md` gives each field's meaning. Times are nanoseconds.
+
+use smallvec::SmallVec;
+
+use crate::platform::collectives::Operation;
+use crate::workload::mpi::{CommunicatorId, Rank, Sizes, Tag};
+
+/// Names an operation until it is completed or released. Any number but [`BLOCKING`] will do.
+pub(crate) type RequestId = u32;
+
+/// The call itself waited for the operation.
+pub(crate) const BLOCKING: RequestId = 0;
+
+/// What lies before an event that moves the rank's clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Gap {
+    /// CPU time of the program's own work.
+    pub(crate) compute: u64,
+    /// Since the last such event ended.
+    pub(crate) wall: u64,
+}
+
+/// Those from `Send` to `Unmodelled` say what the `Call` before them did.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Event {
+    /// `call` and `region` are numbers in the recording's `calls` and `regions`.
+    Call {
+        call: u32,
+        gap: Gap,
+        duration: u64,
+    },
+    /// Tests or probes that found nothing, within the next gap.
+    Polls {
+        call: u32,
+        count: u64,
+        duration: u64,
+    },
+    Send(Transfer, SendMode),
+    Receive(Transfer, Wildcards),
+    Complete(Manner, SmallVec<[RequestId; 4]>),
+    /// The rank never waits for this request.
+    Release(RequestId),
+    Probe(Manner, Message),
+    Collective(Box<CollectiveCall>),
+    Unmodelled,
+    Enter {
+        region: u32,
+        gap: Gap,
+    },
+    Leave {
+        region: u32,
+        gap: Gap,
+    },
+    End(Gap),
+}
+
+impl Event {
+    pub(crate) fn gap(&self) -> Option<Gap> {
+        match *self {
+            Self::Call { gap, .. } | Self::Enter { gap, .. } | Self::Leave { gap, .. } | Self::End(gap) => Some(gap),
+            _ => None,
+        }
+    }
+}
+
+/// As it was matched, never with a wildcard.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Message {
+    pub(crate) communicator: CommunicatorId,
+    /// A rank of the world.
+    pub(crate) peer: Rank,
+    pub(crate) tag: Tag,
+    /// In a receive, this may be the room in its buffer.
+    pub(crate) bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Transfer {
+    pub(crate) request: RequestId,
+    /// None if it was cancelled, or never matched.
+    pub(crate) message: Option<Message>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SendMode {
+    Standard,
+    Synchronous,
+    Buffered,
+    Ready,
+}
+
+impl SendMode {
+    pub(crate) const ALL: [Self; 4] = [Self::Standard, Self::Synchronous, Self::Buffered, Self::Ready];
+}
+
+/// How a receive was posted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Wildcards {
+    pub(crate) any_source: bool,
+    pub(crate) any_tag: bool,
+}
+
+/// How the rank learnt that a request was complete, or that a message was there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Manner {
+    Waited,
+    /// By a tight loop of tests.
+    Polled,
+    /// By a lone test, so it might have gone on had that failed.
+    Tested,
+}
+
+impl Manner {
+    pub(crate) const ALL: [Self; 3] = [Self::Waited, Self::Polled, Self::Tested];
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct CollectiveCall {
+    pub(crate) kind: CollectiveKind,
+    pub(crate) request: RequestId,
+    pub(crate) communicator: CommunicatorId,
+    /// A rank of the communicator.
+    pub(crate) root: u32,
+    pub(crate) element_bytes: u64,
+    pub(crate) sent: Sizes,
+    pub(crate) received: Sizes,
+}
+
+/// MPI's collectives, less those that differ only in their datatypes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CollectiveKind {
+    Is(Operation),
+    /// It sends the messages of a scan.
+    Exscan,
+}
+
+impl CollectiveKind {
+    /// In the order of their codes in a file.
+    pub(crate) const ALL: [Self; 15] = {
+        use CollectiveKind::*;
+        use Operation::*;
+        [
+            Is(Barrier),
+            Is(Bcast),
+            Is(Reduce),
+            Is(Allreduce),
+            Is(Scan),
+            Exscan,
+            Is(ReduceScatter),
+            Is(Gather),
+            Is(Scatter),
+            Is(Allgather),
+            Is(Alltoall),
+            Is(Gatherv),
+            Is(Scatterv),
+            Is(Allgatherv),
+            Is(Alltoallv),
+        ]
+    };
+
+    pub(crate) fn operation(self) -> Operation {
+        if let Self::Is(operation) = self { operation } else { Operation::Scan }
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        if let Self::Is(operation) = self { operation.name() } else { "exscan" }
+    }
+}

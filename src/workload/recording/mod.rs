@@ -1,0 +1,135 @@
+//! A real run of an MPI program: each rank's calls, what they did, and when. Unlike a `trace` it keeps communicators,
+//! requests and times.
+//!
+//! Every source fills a [`Builder`], which checks the events and encodes them in chunks. So whoever reads
+//! [`Recording::events`] may take each number in them to be in range, and each request to be open where it is named.
+
+mod builder;
+mod encoding;
+pub(crate) mod event;
+mod program;
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::chunks::{Chunk, ChunkStore};
+use super::mpi::{Communicator, Rank};
+use crate::error::Result;
+use crate::names::Names;
+pub(crate) use builder::Builder;
+pub(crate) use encoding::Decoder;
+use event::Event;
+
+pub(crate) const NANOSECOND: f64 = 1e-9;
+
+/// What is known of the run as a whole. The fields are keys of a file's header.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct About {
+    /// What a recording core counts as. Without it, a computation takes its recorded time on any core.
+    pub(crate) speed_flop_per_s: Option<f64>,
+    pub(crate) measured_s: Option<f64>,
+    pub(crate) compute_scale: f64,
+    pub(crate) compute_uncertainty: f64,
+    pub(crate) ranks_per_core: f64,
+    /// When each rank's clock started. Empty if all did at once.
+    pub(crate) start_s: Vec<f64>,
+    pub(crate) library: Option<String>,
+    pub(crate) command: Vec<String>,
+    pub(crate) hosts: Vec<String>,
+    /// Each rank's place in `hosts`, or empty.
+    pub(crate) rank_host: Vec<u32>,
+    pub(crate) unmodelled: Vec<Unmodelled>,
+    pub(crate) other_thread_calls: u64,
+}
+
+impl Default for About {
+    fn default() -> Self {
+        Self {
+            speed_flop_per_s: None,
+            measured_s: None,
+            compute_scale: 1.0,
+            compute_uncertainty: 0.0,
+            ranks_per_core: 1.0,
+            start_s: Vec::new(),
+            library: None,
+            command: Vec::new(),
+            hosts: Vec::new(),
+            rank_host: Vec::new(),
+            unmodelled: Vec::new(),
+            other_thread_calls: 0,
+        }
+    }
+}
+
+/// Summed over the ranks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Unmodelled {
+    pub(crate) call: String,
+    pub(crate) count: u64,
+    pub(crate) time_s: f64,
+}
+
+pub(crate) struct Recording {
+    /// The file that it came from.
+    pub(crate) source: String,
+    pub(crate) about: About,
+    pub(crate) calls: Names,
+    pub(crate) regions: Names,
+    /// The first is the world.
+    pub(crate) communicators: Vec<Communicator>,
+    streams: Vec<Vec<Chunk>>,
+    store: ChunkStore,
+    totals: Totals,
+}
+
+/// Over all ranks. Times are seconds.
+#[derive(Default)]
+struct Totals {
+    calls: u64,
+    compute: f64,
+    /// Between calls, neither computing nor polling, and too short to be replayed as a sleep.
+    off_core: f64,
+}
+
+/// One rank's events in order. It holds one chunk at a time.
+pub(crate) struct Events<'a> {
+    store: &'a ChunkStore,
+    chunks: std::slice::Iter<'a, Chunk>,
+    chunk: Cow<'a, [u8]>,
+    offset: usize,
+}
+
+impl Iterator for Events<'_> {
+    type Item = Result<Event>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.offset == self.chunk.len() {
+            match self.store.fetch(self.chunks.next()?) {
+                Ok(chunk) => (self.chunk, self.offset) = (chunk, 0),
+                Err(error) => return Some(Err(error)),
+            }
+        }
+        let mut decoder = Decoder(&self.chunk[self.offset + 1..]);
+        let event = decoder.event(self.chunk[self.offset]).expect("the builder encoded it");
+        self.offset = self.chunk.len() - decoder.0.len();
+        Some(Ok(event))
+    }
+}
+
+impl Recording {
+    pub(crate) fn rank_count(&self) -> u32 {
+        crate::slab::index(self.streams.len())
+    }
+
+    /// The last is `End`.
+    pub(crate) fn events(&self, rank: Rank) -> Events<'_> {
+        Events { store: &self.store, chunks: self.streams[rank as usize].iter(), chunk: Cow::default(), offset: 0 }
+    }
+
+    /// Of all ranks, corrected by `compute_scale`.
+    pub(crate) fn compute_seconds(&self) -> f64 {
+        self.totals.compute * self.about.compute_scale
+    }
+}

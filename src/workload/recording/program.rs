@@ -1,0 +1,301 @@
+//! A recording as a program to replay: what each event asks of the runtime, and what a replay leaves out.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
+use super::builder::MOST_CALL_NAMES;
+use super::event::{BLOCKING, CollectiveCall, Event, Gap, Manner, Message, RequestId, SendMode, Transfer};
+use super::{Events, NANOSECOND, Recording};
+use crate::error::{Result, excerpt};
+use crate::units::Seconds;
+use crate::workload::mpi::{
+    Action, Actions, Collective, Communicator, Completion, Envelope, MpiProgram, Rank, RequestAction,
+};
+use crate::workload::parametric::Work;
+
+/// A rank that left its core for this long was asleep or in I/O. For less, it may just have been preempted.
+const SHORTEST_SLEEP: f64 = 0.05;
+/// The share of the run in shorter absences that is worth a warning.
+const NOTABLE_ABSENCE: f64 = 0.1;
+/// A computation is cut at no more polls than this.
+const MOST_POLLS: u64 = 15;
+/// Every message did fit, and a receive with room for any cannot be matched out of order for its size.
+const ANY_ROOM: u64 = u64::MAX;
+const MOST_CALLS_LISTED: usize = 8;
+
+/// Seconds of a gap in which the rank neither computed nor polled. One of the two is 0.
+pub(super) struct OffCore {
+    pub(super) brief: f64,
+    asleep: f64,
+}
+
+pub(super) fn off_core(gap: Gap, polling: u64) -> OffCore {
+    let seconds = gap.wall.saturating_sub(gap.compute).saturating_sub(polling) as f64 * NANOSECOND;
+    if seconds < SHORTEST_SLEEP {
+        OffCore { brief: seconds, asleep: 0.0 }
+    } else {
+        OffCore { brief: 0.0, asleep: seconds }
+    }
+}
+
+/// The recording with every computation taking so many times as long.
+pub(crate) struct Scaled<'a>(&'a Recording, f64);
+
+impl Recording {
+    pub(crate) fn scaled(&self, factor: f64) -> Scaled<'_> {
+        Scaled(self, factor)
+    }
+
+    /// The actions of a replay, but each receive has the room that was recorded.
+    pub(crate) fn with_receive_sizes(&self) -> Box<dyn Actions + '_> {
+        self.replay(1.0, 0)
+    }
+
+    /// Then time off a core says nothing of the program.
+    fn was_crowded(&self) -> bool {
+        self.about.ranks_per_core > 1.0
+    }
+
+    /// What a replay leaves out.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        let (about, mut warnings) = (&self.about, Vec::new());
+        let mut unmodelled: Vec<_> = about.unmodelled.iter().collect();
+        unmodelled.sort_by(|a, b| b.time_s.total_cmp(&a.time_s));
+        if !unmodelled.is_empty() {
+            let listed = unmodelled.iter().take(MOST_CALLS_LISTED);
+            let mut calls: Vec<_> = listed.map(|call| format!("{} {}", call.count, excerpt(&call.call))).collect();
+            if let Some(rest) = unmodelled.get(MOST_CALLS_LISTED..).filter(|rest| !rest.is_empty()) {
+                calls.push(format!("{} others", rest.iter().fold(0u64, |sum, call| sum.saturating_add(call.count))));
+            }
+            let time = unmodelled.iter().map(|call| call.time_s).sum::<f64>() / f64::from(self.rank_count());
+            let (calls, time) = (calls.join(", "), Seconds(time));
+            warnings.push(format!("calls that are not modelled take no time: {calls}; they took {time} a rank"));
+        }
+        if about.other_thread_calls > 0 {
+            let count = about.other_thread_calls;
+            warnings.push(format!("{count} calls are missing, since another thread made them than MPI_Init's"));
+        }
+        let absence = self.totals.off_core / f64::from(self.rank_count());
+        if !self.was_crowded() && about.measured_s.is_some_and(|run| absence > NOTABLE_ABSENCE * run.max(1.0)) {
+            warnings.push(format!(
+                "the mean rank was off its core for {} in short spells, for I/O or other load; that is left out",
+                Seconds(absence)
+            ));
+        }
+        warnings.into_iter().map(|warning| format!("{}: {warning}", self.source)).collect()
+    }
+
+    fn replay(&self, factor: f64, least_room: u64) -> Box<dyn Actions + '_> {
+        let cursor = |rank| Cursor { events: self.events(rank), due: VecDeque::new(), position: 0, polls: (0, 0) };
+        let cursors = (0..self.rank_count()).map(cursor).collect();
+        let scale = factor * self.about.compute_scale;
+        Box::new(Reader { recording: self, scale, least_room, cursors, open: FxHashMap::default() })
+    }
+}
+
+impl MpiProgram for Recording {
+    fn ranks(&self) -> u32 {
+        self.rank_count()
+    }
+
+    fn start(&self) -> Box<dyn Actions + '_> {
+        self.replay(1.0, ANY_ROOM)
+    }
+}
+
+impl MpiProgram for Scaled<'_> {
+    fn ranks(&self) -> u32 {
+        self.0.rank_count()
+    }
+
+    fn start(&self) -> Box<dyn Actions + '_> {
+        self.0.replay(self.1, ANY_ROOM)
+    }
+}
+
+struct Cursor<'a> {
+    events: Events<'a>,
+    /// What is left of the last event.
+    due: VecDeque<Action>,
+    /// The calls so far times `NAMES`, plus the last one's name or else `AT_THE_END`.
+    position: u64,
+    /// The count and the time of those in the next gap.
+    polls: (u64, u64),
+}
+
+const AT_THE_END: u64 = MOST_CALL_NAMES;
+const NAMES: u64 = AT_THE_END + 1;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Open {
+    Send,
+    Receive,
+    Collective,
+}
+
+struct Reader<'a> {
+    recording: &'a Recording,
+    scale: f64,
+    /// Of a receive.
+    least_room: u64,
+    cursors: Vec<Cursor<'a>>,
+    /// The requests that the runtime knows. Any other is complete from the start.
+    open: FxHashMap<(Rank, RequestId), Open>,
+}
+
+fn between(source: Rank, destination: Rank, message: Message) -> Envelope {
+    Envelope { communicator: message.communicator, source, destination, tag: message.tag }
+}
+
+impl Reader<'_> {
+    fn add(&mut self, rank: Rank, action: impl Into<Action>) {
+        self.cursors[rank as usize].due.push_back(action.into());
+    }
+
+    /// The gap's computation, with its polls spread evenly.
+    fn pass(&mut self, rank: Rank, gap: Gap) {
+        let (count, polling) = std::mem::take(&mut self.cursors[rank as usize].polls);
+        let polls = if gap.compute == 0 { count.min(1) } else { count.min(MOST_POLLS) };
+        let seconds = gap.compute as f64 * NANOSECOND * self.scale / (polls + 1) as f64;
+        for piece in 0..=polls {
+            if piece > 0 {
+                self.add(rank, RequestAction::Poll);
+            }
+            match self.recording.about.speed_flop_per_s {
+                _ if seconds == 0.0 => {}
+                Some(speed) => self.add(rank, Action::Compute { flop: seconds * speed }),
+                None => self.add(rank, Action::Kernel(Work { flop: 0.0, bytes: 0.0, seconds })),
+            }
+        }
+        let seconds = off_core(gap, polling).asleep;
+        if seconds > 0.0 && !self.recording.was_crowded() {
+            self.add(rank, Action::Sleep { seconds });
+        }
+    }
+
+    fn name(&mut self, rank: Rank, request: RequestId, envelope: Envelope, kind: Open) {
+        if request != BLOCKING {
+            self.add(rank, RequestAction::Name(envelope, request));
+            self.open.insert((rank, request), kind);
+        }
+    }
+
+    fn send(&mut self, rank: Rank, request: RequestId, message: Message, mode: SendMode) {
+        let (envelope, bytes) = (between(rank, message.peer, message), message.bytes);
+        let completion = if request == BLOCKING { Completion::Now } else { Completion::Later };
+        match mode {
+            SendMode::Standard | SendMode::Ready => self.add(rank, Action::Send { envelope, bytes, completion }),
+            SendMode::Synchronous => self.add(rank, RequestAction::Ssend(Box::new((envelope, bytes, completion)))),
+            SendMode::Buffered => {
+                self.add(rank, Action::Send { envelope, bytes, completion: Completion::Later });
+                self.add(rank, RequestAction::Name(envelope, BLOCKING));
+                return self.add(rank, RequestAction::Release(BLOCKING));
+            }
+        }
+        self.name(rank, request, envelope, Open::Send);
+    }
+
+    fn receive(&mut self, rank: Rank, request: RequestId, message: Message) {
+        let envelope = between(message.peer, rank, message);
+        let completion = if request == BLOCKING { Completion::Now } else { Completion::Later };
+        self.add(rank, Action::Receive { envelope, bytes: message.bytes.max(self.least_room), completion });
+        self.name(rank, request, envelope, Open::Receive);
+    }
+
+    fn collective(&mut self, rank: Rank, call: CollectiveCall) {
+        let CollectiveCall { kind, request, communicator, root, element_bytes, sent: send, received: receive } = call;
+        if self.recording.communicators[communicator.0 as usize].members().len() == 1 {
+            return;
+        }
+        let call =
+            Box::new(Collective { operation: kind.operation(), communicator, root, element_bytes, send, receive });
+        if request == BLOCKING {
+            return self.add(rank, Action::Collective(call));
+        }
+        self.add(rank, RequestAction::Begin(call, request));
+        self.open.insert((rank, request), Open::Collective);
+    }
+
+    /// A program that tests a send once goes on whatever the answer, whereas it needs the data that it receives.
+    fn complete(&mut self, rank: Rank, manner: Manner, requests: &[RequestId]) {
+        if manner == Manner::Tested {
+            self.add(rank, RequestAction::Poll);
+        }
+        // Collectives first: the rank drives one at a time, and messages go on by themselves meanwhile.
+        for &request in requests {
+            if self.open.get(&(rank, request)) == Some(&Open::Collective) {
+                self.add(rank, RequestAction::Join(request));
+            }
+        }
+        for &request in requests {
+            match self.open.remove(&(rank, request)) {
+                Some(Open::Send) if manner == Manner::Tested => self.add(rank, RequestAction::Release(request)),
+                Some(Open::Send | Open::Receive) => self.add(rank, RequestAction::Await(request)),
+                Some(Open::Collective) | None => {}
+            }
+        }
+        self.add(rank, RequestAction::Collect);
+    }
+
+    fn translate(&mut self, rank: Rank, event: Event) {
+        event.gap().into_iter().for_each(|gap| self.pass(rank, gap));
+        let cursor = &mut self.cursors[rank as usize];
+        let next = (cursor.position / NAMES + 1) * NAMES;
+        match event {
+            Event::Call { call, .. } => cursor.position = next + u64::from(call),
+            Event::End(_) => cursor.position = next + AT_THE_END,
+            Event::Polls { count, duration, .. } => {
+                cursor.polls = (cursor.polls.0.saturating_add(count), cursor.polls.1.saturating_add(duration));
+            }
+            Event::Send(Transfer { request, message: Some(message) }, mode) => self.send(rank, request, message, mode),
+            Event::Receive(Transfer { request, message: Some(message) }, _) => self.receive(rank, request, message),
+            Event::Complete(manner, requests) => self.complete(rank, manner, &requests),
+            Event::Release(request) if self.open.remove(&(rank, request)).is_some() => {
+                self.add(rank, RequestAction::Release(request));
+            }
+            Event::Probe(_, message) => self.add(rank, RequestAction::Probe(between(message.peer, rank, message))),
+            Event::Collective(call) => self.collective(rank, *call),
+            _ => {}
+        }
+    }
+
+    fn call_at(&self, position: u64) -> String {
+        match position % NAMES {
+            _ if position == 0 => "MPI_Init".to_owned(),
+            AT_THE_END => "MPI_Finalize".to_owned(),
+            call => excerpt(self.recording.calls.get(call as u32)),
+        }
+    }
+}
+
+impl Actions for Reader<'_> {
+    fn communicators(&self) -> &[Communicator] {
+        &self.recording.communicators
+    }
+
+    /// Roughly: a computation, and two steps of the call itself.
+    fn count(&self) -> u64 {
+        3 * self.recording.totals.calls
+    }
+
+    fn next(&mut self, rank: Rank) -> Result<Option<(Action, u64)>> {
+        loop {
+            let cursor = &mut self.cursors[rank as usize];
+            if let Some(action) = cursor.due.pop_front() {
+                return Ok(Some((action, cursor.position)));
+            }
+            let Some(event) = cursor.events.next() else { return Ok(None) };
+            self.translate(rank, event?);
+        }
+    }
+
+    fn place(&self, rank: Rank, position: u64) -> String {
+        format!("{}, rank {rank}, call {} ({})", self.recording.source, position / NAMES, self.call_at(position))
+    }
+
+    /// A recording has no loops, so the calls of one name count as one place.
+    fn describe(&self, _: Rank, position: u64) -> String {
+        format!("up to the end of {}", self.call_at(position))
+    }
+}

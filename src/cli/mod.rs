@@ -12,6 +12,7 @@ mod overrides;
 mod page;
 mod profile;
 mod progress_bar;
+mod record;
 mod scale;
 mod scenario;
 mod simulate;
@@ -50,6 +51,8 @@ enum Command {
     Inspect(inspect::InspectArgs),
     /// Write a task graph or a platform in another format
     Convert(convert::Arguments),
+    /// Run an MPI program and write its trace, for predictions on any platform
+    Record(record::Arguments),
     /// Measure a machine, or read its benchmarks' output, and write a platform
     #[command(subcommand)]
     Calibrate(calibrate::Command),
@@ -72,6 +75,7 @@ fn run(command: Command, common: &Common) -> Result<ExitCode> {
         Command::Compare(args) => compare::run(args, common),
         Command::Inspect(args) => inspect::run(&args, common),
         Command::Convert(arguments) => convert::run(&arguments, common),
+        Command::Record(arguments) => record::run(&arguments, common),
         Command::Calibrate(command) => calibrate::run(&command, common),
         Command::Validate(args) => validate::run(args, common),
         Command::Model(command) => model::run(&command, common),
@@ -85,6 +89,7 @@ pub fn main() -> ExitCode {
     let Arguments { command, common } = Arguments::parse();
     run(command, &common).unwrap_or_else(|error| {
         tell(format_args!("error: {error}"));
-        ExitCode::from(BAD_INPUT)
+        // As shells report a program that a signal ended.
+        ExitCode::from(crate::measure::process::interruption().map_or(BAD_INPUT, |signal| 128 + signal as u8))
     })
 }

@@ -1,10 +1,12 @@
 //! The user's MPI launcher, and the C compiler that belongs to it.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::error::{Error, Result};
+
+const LAUNCHERS: [&str; 4] = ["mpirun", "mpiexec", "orterun", "prterun"];
 
 pub(crate) struct Launcher {
     /// At least one.
@@ -22,18 +24,28 @@ impl Launcher {
         }
     }
 
-    /// Compiles one C file. `flags` come last, so they may name libraries.
-    pub(crate) fn compile(&self, source: &Path, output: &Path, flags: &[&str]) -> Result<()> {
+    pub(crate) fn compiler(&self) -> &Path {
+        &self.mpicc
+    }
+
+    /// Changes with the MPI installation that the compiler uses. None if it will not say which that is.
+    pub(crate) fn compiler_identity(&self) -> Option<impl std::hash::Hash> {
+        let shown = Command::new(&self.mpicc).arg("-show").stdin(Stdio::null()).output().ok();
+        let shown = String::from_utf8(shown.filter(|shown| shown.status.success())?.stdout).ok()?;
+        let includes = shown.split_whitespace().filter_map(|word| word.strip_prefix("-I"));
+        let headers = includes.filter_map(|folder| std::fs::read(Path::new(folder).join("mpi.h")).ok());
+        Some((headers.collect::<Vec<_>>(), shown))
+    }
+
+    /// Compiles C files into `what`. `flags` come last, so they may name libraries.
+    pub(crate) fn compile(&self, what: &str, sources: &[PathBuf], output: &Path, flags: &[&str]) -> Result<()> {
         const REMEDY: &str = "load your MPI's development files, or name its C compiler with --mpicc";
         let mpicc = self.mpicc.display();
         let mut command = Command::new(&self.mpicc);
-        command.args(["-O2", "-std=c99", "-o"]).args([output, source]).args(flags).stdin(Stdio::null());
+        command.args(["-O2", "-std=c99", "-o"]).arg(output).args(sources).args(flags).stdin(Stdio::null());
         let built = command.output().map_err(|cause| Error::new(format!("cannot run `{mpicc}`: {cause}"), REMEDY))?;
         if !built.status.success() {
-            return Err(Error::new(
-                format!("`{mpicc}` cannot compile the probe:\n{}", last_lines(&built.stderr)),
-                REMEDY,
-            ));
+            return Err(Error::new(format!("`{mpicc}` cannot compile {what}:\n{}", last_lines(&built.stderr)), REMEDY));
         }
         Ok(())
     }
@@ -60,10 +72,17 @@ impl Launcher {
     }
 }
 
+/// Such as `mpirun` or `/usr/bin/mpiexec.hydra`, but not a script such as `mpirun-job.sh`.
+pub(crate) fn is_launcher(word: &OsStr) -> bool {
+    let word = Path::new(word);
+    word.extension().is_none_or(|ending| ending != "sh")
+        && word.file_stem().is_some_and(|stem| LAUNCHERS.iter().any(|name| stem == *name))
+}
+
 /// For `mpirun.mpich` this is `mpicc.mpich` in the same folder.
 fn compiler_beside(launcher: &Path) -> Option<PathBuf> {
     let name = launcher.file_name()?.to_str()?;
-    let suffixes = match ["mpirun", "mpiexec", "orterun", "prterun"].iter().find_map(|stem| name.strip_prefix(stem))? {
+    let suffixes = match LAUNCHERS.iter().find_map(|stem| name.strip_prefix(stem))? {
         ".hydra" => [".mpich", ""],
         "" if name == "orterun" => [".openmpi", ""],
         suffix => [suffix, ""],

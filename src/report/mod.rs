@@ -15,6 +15,7 @@ mod parameters;
 mod platform;
 pub(crate) mod plot;
 mod prediction;
+mod record;
 mod scale;
 mod schedule;
 pub(crate) mod stats;

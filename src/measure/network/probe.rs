@@ -19,7 +19,7 @@ pub(crate) fn run(launcher: &Launcher, duration: Seconds, output: &Path) -> Resu
     })?;
     let (source, program) = (scratch.path().join("probe.c"), scratch.path().join("probe"));
     files::write_whole(&source, |out| out.write_all(SOURCE.as_bytes()))?;
-    launcher.compile(&source, &program, &["-lm"])?;
+    launcher.compile("the probe", &[source], &program, &["-lm"])?;
     let printed = launcher.run(&[program.into(), duration.0.to_string().into()])?;
     // A launcher that tags its ranks' output also does so in the middle of a line, wherever it ends a read.
     let tag =

@@ -11,7 +11,7 @@ use super::layout::{Core, spare_memory, working_sets};
 use crate::formats::benchmarks::node::{Figure, Precision, Resource, STREAM_KERNELS};
 use crate::progress::Progress;
 use crate::stats::sample::Sample;
-use crate::units::{Bytes, Seconds};
+use crate::units::{Bytes, FlopPerSec, Seconds};
 
 const ROUNDS: usize = 9;
 const MOST_THREAD_COUNTS: usize = 6;
@@ -144,6 +144,25 @@ pub(crate) fn run(threads: usize, duration: Seconds, progress: &Progress, warnin
         }
     }
     figures
+}
+
+/// One core's rate in double precision while all of them work, as `run` finds it, in a fifth of a second.
+pub(crate) fn core_rate() -> FlopPerSec {
+    let cores = Core::usable(std::thread::available_parallelism().map_or(1, std::num::NonZeroUsize::get));
+    let team = Team {
+        kernels: Kernels::available()[0],
+        jobs: &[Job::Arithmetic(Precision::Double)],
+        slice: 0.005,
+        longest: BLOCK,
+        together: Barrier::new(cores.len()),
+        progress: &Progress::default(),
+    };
+    FlopPerSec(team.run(&cores).0[0].median() / cores.len() as f64)
+}
+
+/// The size of the second cache level, which is a core's own on most processors; 1 MiB if it is not known.
+pub(crate) fn own_cache_bytes() -> usize {
+    Core::usable(1)[0].cache_bytes(2).unwrap_or(1 << 20)
 }
 
 struct Team<'a> {

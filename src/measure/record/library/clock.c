@@ -1,0 +1,184 @@
+/* Tells the program's own work from its time in MPI, and from time in which it had no core.
+ *
+ * The wall clock is cheap and is read at every edge of a call. The thread's CPU clock is a system call, and is read
+ * only to learn how much of a long interval was spent off the core. Its cost then falls inside the call, not in the
+ * work. A poll that finds nothing never reads it. */
+#include "core.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <time.h>
+
+enum {
+    /* A shorter interval is taken to have been on the core throughout. */
+    LONG_NS = 20000,
+    /* Less than this between two polls is the loop itself, not work. */
+    TIGHT_NS = 300,
+    /* More than this off the core means that another process ran. */
+    SWITCH_NS = 2000,
+    POLLS_PER_YIELD = 8,
+    MOST_QUESTIONS = 32
+};
+
+static __thread enum { UNRECORDED, OUTSIDE, INSIDE } state __attribute__((tls_model("initial-exec")));
+static bool is_running;
+static int64_t other_thread_calls, started_since_epoch, wall_cost;
+/* On the wall clock: the end of MPI_Init, of the last event and of the recorder's work on it; the latest entry. */
+static int64_t started, event_ended, resumed, entered;
+/* What both clocks showed, or would have shown, at one moment. */
+static int64_t wall_mark, cpu_mark;
+static struct call *current;
+static int64_t compute, duration;
+
+/* The fruitless polls since the last event, and the gaps around them. */
+static struct {
+    int64_t count, inside, inside_long, tight_gaps, other_gaps, other_gap_count;
+    const struct call *last;
+    /* What the latest unbroken run of tight polls asked, and how many there were. */
+    uint64_t questions[MOST_QUESTIONS], last_question;
+    int64_t run;
+} polls;
+
+static int64_t read_clock(clockid_t clock) {
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static int64_t wall(void) { return read_clock(CLOCK_MONOTONIC); }
+static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+static int64_t positive(int64_t a) { return a > 0 ? a : 0; }
+
+/* Moves the marks to `moment`, and returns the time off the core since the last ones. */
+static int64_t mark(int64_t moment, bool must_read) {
+    int64_t passed = moment - wall_mark, expected = cpu_mark + passed;
+    wall_mark = moment;
+    cpu_mark = must_read || passed >= LONG_NS ? read_clock(CLOCK_THREAD_CPUTIME_ID) : expected;
+    return least(passed, positive(expected - cpu_mark));
+}
+
+void start_clock(void) {
+    enum { ROUNDS = 8, READINGS = 32 };
+    wall_cost = INT64_MAX;
+    for (int round = 0; round < ROUNDS; round++) {
+        int64_t first = wall(), last = first;
+        for (int reading = 0; reading < READINGS; reading++) last = wall();
+        wall_cost = least(wall_cost, (last - first) / READINGS);
+    }
+    started_since_epoch = read_clock(CLOCK_REALTIME);
+    started = event_ended = wall();
+    mark(started, true);
+    __atomic_store_n(&is_running, true, __ATOMIC_RELAXED);
+    resume();
+}
+
+bool enter_poll(void) {
+    if (state != OUTSIDE) {
+        if (state == UNRECORDED && __atomic_load_n(&is_running, __ATOMIC_RELAXED))
+            __atomic_fetch_add(&other_thread_calls, 1, __ATOMIC_RELAXED);
+        return false;
+    }
+    state = INSIDE;
+    entered = wall();
+    int64_t gap = positive(entered - resumed - wall_cost);
+    if (gap < TIGHT_NS) {
+        polls.tight_gaps += gap;
+    } else {
+        polls.other_gaps += gap;
+        polls.other_gap_count++;
+        polls.run = 0;
+    }
+    return true;
+}
+
+void poll_failed(const struct call *call, uint64_t question) {
+    polls.questions[polls.run++ % MOST_QUESTIONS] = polls.last_question = question;
+    polls.count++;
+    polls.last = call;
+    if (is_crowded && polls.run % POLLS_PER_YIELD == 0) sched_yield();
+    state = OUTSIDE;
+    resumed = wall();
+    polls.inside += resumed - entered;
+    if (is_crowded || resumed - entered >= LONG_NS) polls.inside_long += resumed - entered;
+}
+
+/* Works out the compute before the call, given the time off the core that was not spent in the call itself. */
+static void close_gap(int64_t off_core, bool was_spinning) {
+    int64_t off_core_in_gaps = positive(off_core - polls.inside_long);
+    compute = positive(polls.other_gaps - off_core_in_gaps) + (was_spinning ? 0 : polls.tight_gaps);
+    if (is_crowded) add_to_turn(compute, off_core > SWITCH_NS);
+    if (polls.count > 0) {
+        put_byte(POLLS);
+        put_number((uint64_t)(polls.last - __start_prever_calls));
+        put_number((uint64_t)polls.count);
+        put_number((uint64_t)polls.inside);
+    }
+    polls.count = polls.inside = polls.inside_long = polls.run = 0;
+    polls.tight_gaps = polls.other_gaps = polls.other_gap_count = 0;
+}
+
+bool enter(void) {
+    if (!enter_poll()) return false;
+    close_gap(mark(entered, is_crowded && polls.count > 0), false);
+    if (is_crowded) start_yielding();
+    return true;
+}
+
+static void put_call(struct call *call, int64_t ended) {
+    current = call;
+    duration = ended - entered;
+    put_byte(CALL);
+    put_number((uint64_t)(call - __start_prever_calls));
+    put_number((uint64_t)compute);
+    put_number((uint64_t)(entered - event_ended));
+    put_number((uint64_t)duration);
+    event_ended = ended;
+}
+
+void leave(struct call *call) {
+    if (is_crowded) stop_yielding();
+    int64_t ended = wall();
+    /* Among ranks that yield, even a short call may have been off the core. */
+    int64_t off_core = mark(ended, is_crowded && ended - entered > SWITCH_NS);
+    if (is_crowded) add_to_turn(0, off_core > SWITCH_NS);
+    put_call(call, ended);
+}
+
+enum manner poll_succeeded(struct call *call, uint64_t question) {
+    int64_t ended = wall();
+    bool was_spinning = polls.run > MOST_QUESTIONS;
+    for (int i = 0; i < least(polls.run, MOST_QUESTIONS); i++) was_spinning |= polls.questions[i] == question;
+    if (is_crowded || ended - entered >= LONG_NS) polls.inside_long += ended - entered;
+    int64_t off_core = mark(ended, is_crowded && ended - wall_mark > SWITCH_NS);
+    /* A loop that sleeps between its polls is waiting too, and what the sleeps cost is no work. */
+    bool was_napping = !is_crowded && polls.count > 1 && polls.last_question == question &&
+                       polls.other_gap_count >= polls.count && off_core - polls.inside_long > polls.other_gaps / 4 * 3;
+    close_gap(off_core, was_spinning);
+    put_call(call, ended);
+    return was_spinning || was_napping ? SPUN : GLANCED;
+}
+
+void resume(void) {
+    state = OUTSIDE;
+    resumed = wall();
+}
+
+void put_unmodelled(void) {
+    put_byte(UNMODELLED);
+    current->unmodelled_count++;
+    current->unmodelled_ns += duration;
+}
+
+/* Follows `enter`. */
+void stop_clock(void) {
+    __atomic_store_n(&is_running, false, __ATOMIC_RELAXED);
+    if (is_crowded) add_to_turn(0, true);
+    put_byte(END);
+    put_number((uint64_t)compute);
+    put_number((uint64_t)(entered - event_ended));
+}
+
+void summarise_clock(FILE *out) {
+    fprintf(out, "\"start_ns\": %" PRId64 ", \"elapsed_ns\": %" PRId64 ", \"other_thread_calls\": %" PRId64 ",\n",
+            started_since_epoch, entered - started, __atomic_load_n(&other_thread_calls, __ATOMIC_RELAXED));
+}

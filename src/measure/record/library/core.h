@@ -1,0 +1,75 @@
+/* The part of the recorder that needs no MPI types: wrapping, the clocks and the stream of docs/recordings.md.
+ *
+ * Only the thread that called MPI_Init is recorded, so nothing here is locked. */
+#pragma once
+#define _GNU_SOURCE
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* One for each wrapped function. The linker makes an array of them, so every rank numbers them alike. */
+struct call {
+    const char *name;
+    void *real;
+    int64_t unmodelled_count, unmodelled_ns;
+};
+extern struct call __start_prever_calls[], __stop_prever_calls[];
+
+/* Begins the definition of MPI_name. It is PMPI_name too, which is what most Fortran bindings call. */
+#define WRAP(name, parameters) \
+    static struct call call_##name __attribute__((section("prever_calls"), aligned(8))) = {"MPI_" #name, NULL, 0, 0}; \
+    __attribute__((visibility("default"), alias("MPI_" #name))) int PMPI_##name parameters; \
+    __attribute__((visibility("default"))) int MPI_##name parameters
+#define REAL(name) ((__typeof__(&MPI_##name))(call_##name.real ? call_##name.real : find_real(&call_##name)))
+
+/* Defines a wrapper. `effect` runs after a call that succeeded, and writes what it did. */
+#define RECORD(name, parameters, arguments, effect) \
+    WRAP(name, parameters) { \
+        bool is_recorded = enter(); \
+        int code = REAL(name) arguments; \
+        if (is_recorded) { \
+            leave(&call_##name); \
+            if (code == 0) effect; \
+            resume(); \
+        } \
+        return code; \
+    }
+
+/* session.c */
+void *find_real(struct call *call);
+void *resized(void *block, size_t count, size_t size);
+int open_in_folder(const char *name, int flags);
+
+/* stream.c */
+enum event { CALL = 1, POLLS, COMMUNICATOR, SEND, RECEIVE, COMPLETE, RELEASE, PROBE, COLLECTIVE, UNMODELLED, END = 13 };
+enum manner { WAITED, SPUN, GLANCED };
+void open_stream(int descriptor);
+void put_byte(unsigned byte);
+void put_number(uint64_t number);
+uint64_t zigzag(int64_t number);
+uint64_t stream_position(void);
+void overwrite(uint64_t position, const uint8_t *bytes, size_t count);
+bool close_stream(void);
+
+/* clock.c. A call is enter, leave, its events, resume. A poll is enter_poll, then either poll_failed, or
+ * poll_succeeded, its events, resume. Entering fails on another thread, and for calls that MPI itself makes. */
+void start_clock(void);
+void stop_clock(void);
+bool enter(void);
+void leave(struct call *call);
+void resume(void);
+bool enter_poll(void);
+void poll_failed(const struct call *call, uint64_t question);
+enum manner poll_succeeded(struct call *call, uint64_t question);
+void put_unmodelled(void);
+void summarise_clock(FILE *out);
+
+/* crowding.c */
+extern bool is_crowded;
+void announce_cores(void);
+void count_neighbours(void);
+void start_yielding(void);
+void stop_yielding(void);
+void add_to_turn(int64_t compute_ns, bool is_over);
+void summarise_crowding(FILE *out);

@@ -1,0 +1,181 @@
+//! What the ranks left behind, checked and joined into the file of docs/recordings.md.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+
+use super::crowding::{Crowding, Refill, correction};
+use super::{Facts, Unmodelled};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::measure::launcher::Launcher;
+use crate::units::FlopPerSec;
+
+const SIGNATURE: &[u8] = b"\x89prever trace\r\n\x1a";
+const VERSION: u8 = 1;
+const END_MARK: &[u8] = b"\x89the end";
+
+/// A rank writes this once its events are safe.
+#[derive(Deserialize)]
+struct Summary {
+    ranks: u32,
+    bytes: u64,
+    library: String,
+    host: String,
+    start_ns: u64,
+    elapsed_ns: u64,
+    other_thread_calls: u64,
+    #[serde(flatten)]
+    crowding: Crowding,
+    /// Each wrapped function, with the count and nanoseconds of its calls that were not modelled.
+    calls: Vec<(String, u64, u64)>,
+}
+
+#[derive(Serialize)]
+struct Header<'a> {
+    #[serde(flatten)]
+    facts: &'a Facts,
+    stream_bytes: Vec<u64>,
+    start_s: Vec<f64>,
+    rank_host: Vec<usize>,
+    calls: Vec<&'a str>,
+}
+
+pub(super) struct Parts<'a> {
+    folder: &'a Path,
+    /// One for each rank, and at least one.
+    summaries: Vec<Summary>,
+    calls: Vec<Unmodelled>,
+    hosts: IndexSet<String>,
+}
+
+/// Refuses now what would otherwise fail, or do harm, after the whole run.
+pub(super) fn check_output(output: &Path) -> Result<()> {
+    let Ok(found) = fs::metadata(output) else { return Ok(()) };
+    let mut start = [0; SIGNATURE.len()];
+    let mut is_trace =
+        || File::open(output).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == SIGNATURE;
+    if found.is_file() && (found.len() == 0 || is_trace()) {
+        return Ok(());
+    }
+    Err(Error::new("this exists and is not a recording", "give the trace a name of its own").at(output.display()))
+}
+
+fn seconds(nanoseconds: u64) -> f64 {
+    nanoseconds as f64 / 1e9
+}
+
+fn summary_of(folder: &Path, rank: u32) -> Result<Summary> {
+    let Ok(events) = fs::metadata(folder.join(format!("{rank}.events"))) else {
+        return Err(Error::new(
+            format!("rank {rank} was not recorded"),
+            "the command must run an MPI program that is linked dynamically, and pass LD_PRELOAD on to its ranks; \
+             every node must see the folder of --output",
+        ));
+    };
+    let text = fs::read(folder.join(format!("{rank}.json"))).unwrap_or_default();
+    serde_json::from_slice(&text).ok().filter(|summary: &Summary| summary.bytes == events.len()).ok_or_else(|| {
+        Error::new(
+            format!("the recording of rank {rank} was cut short after {} bytes", events.len()),
+            "check that the disk has room, and that the rank calls MPI_Finalize",
+        )
+    })
+}
+
+impl<'a> Parts<'a> {
+    /// `ran` is how the command ended. The ranks may know a better reason for its failure.
+    pub(super) fn collect(folder: &'a Path, launcher: &Launcher, ran: Result<()>) -> Result<Self> {
+        if folder.join("mismatch").exists() {
+            return Err(Error::new(
+                format!("the program uses another MPI library than `{}`", launcher.compiler().display()),
+                "use the launcher of the program's own MPI, and name that MPI's C compiler with --mpicc",
+            ));
+        }
+        ran?;
+        if folder.join("repeated").exists() {
+            return Err(Error::new(
+                "the command started more than one MPI program, or copies of one that were each alone",
+                format!("record one run at a time, with its own MPI's launcher; {}", launcher.mismatch_remedy()),
+            ));
+        }
+        let mut parts = Self { folder, summaries: Vec::new(), calls: Vec::new(), hosts: IndexSet::new() };
+        while parts.summaries.first().is_none_or(|first| parts.summaries.len() < first.ranks as usize) {
+            parts.add(summary_of(folder, parts.summaries.len() as u32)?);
+        }
+        Ok(parts)
+    }
+
+    fn add(&mut self, mut summary: Summary) {
+        for (at, (call, count, nanoseconds)) in std::mem::take(&mut summary.calls).into_iter().enumerate() {
+            if at == self.calls.len() {
+                self.calls.push(Unmodelled { call, count: 0, time_s: 0.0 });
+            }
+            self.calls[at].count += count;
+            self.calls[at].time_s += seconds(nanoseconds);
+        }
+        self.hosts.insert(summary.host.clone());
+        self.summaries.push(summary);
+    }
+
+    pub(super) fn facts(&self, command: &[OsString], speed: FlopPerSec) -> Facts {
+        let crowdings = || self.summaries.iter().map(|summary| &summary.crowding);
+        let ranks_per_core = crowdings().map(Crowding::ranks_per_core).fold(1.0, f64::max);
+        let (compute_scale, compute_uncertainty) =
+            if ranks_per_core > 1.0 { correction(crowdings(), Refill::measure(ranks_per_core)) } else { (1.0, 0.0) };
+        let mut unmodelled: Vec<Unmodelled> = self.calls.iter().filter(|call| call.count > 0).cloned().collect();
+        unmodelled.sort_by(|a, b| b.time_s.total_cmp(&a.time_s));
+        Facts {
+            ranks: self.summaries[0].ranks,
+            measured_s: seconds(self.summaries.iter().map(|summary| summary.elapsed_ns).max().unwrap_or(0)),
+            speed_flop_per_s: speed,
+            ranks_per_core,
+            compute_scale,
+            compute_uncertainty,
+            library: self.summaries[0].library.split_whitespace().collect::<Vec<_>>().join(" "),
+            command: command.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
+            hosts: self.hosts.iter().cloned().collect(),
+            unmodelled,
+            other_thread_calls: self.summaries.iter().map(|summary| summary.other_thread_calls).sum(),
+        }
+    }
+
+    /// Returns the trace's size. Each part goes once it is copied, so the disk need not hold the trace twice.
+    pub(super) fn join(&self, facts: &Facts, output: &Path, is_interrupted: impl Fn() -> bool) -> Result<u64> {
+        let ranks = || self.summaries.iter();
+        let earliest = ranks().map(|rank| rank.start_ns).min().unwrap_or(0);
+        let header = Header {
+            facts,
+            stream_bytes: ranks().map(|rank| rank.bytes).collect(),
+            start_s: ranks().map(|rank| seconds(rank.start_ns - earliest)).collect(),
+            rank_host: ranks().filter_map(|rank| self.hosts.get_index_of(&rank.host)).collect(),
+            calls: self.calls.iter().map(|call| call.call.as_str()).collect(),
+        };
+        files::write_whole(output, |out| {
+            write_start(&serde_json::to_vec(&header)?, out)?;
+            for rank in 0..facts.ranks {
+                let part = self.folder.join(format!("{rank}.events"));
+                io::copy(&mut File::open(&part)?, out)?;
+                fs::remove_file(part)?;
+                if is_interrupted() {
+                    return Err(io::Error::other("interrupted"));
+                }
+            }
+            out.write_all(END_MARK)
+        })?;
+        fs::metadata(output).map(|found| found.len()).map_err(|cause| files::unreadable(output, &cause))
+    }
+}
+
+fn write_start(header: &[u8], out: &mut dyn Write) -> io::Result<()> {
+    let (mut start, mut length) = ([SIGNATURE, &[VERSION]].concat(), header.len());
+    while length >= 0x80 {
+        start.push(length as u8 | 0x80);
+        length >>= 7;
+    }
+    start.push(length as u8);
+    out.write_all(&[&start, header].concat())
+}

@@ -6,7 +6,6 @@
 #include "core.h"
 
 #include <inttypes.h>
-#include <sched.h>
 #include <time.h>
 
 enum {
@@ -16,7 +15,6 @@ enum {
     TIGHT_NS = 300,
     /* More than this off the core means that another process ran. */
     SWITCH_NS = 2000,
-    POLLS_PER_YIELD = 8,
     MOST_QUESTIONS = 32
 };
 
@@ -36,7 +34,8 @@ static struct {
     const struct call *last;
     /* What the latest unbroken run of tight polls asked, and how many there were. */
     uint64_t questions[MOST_QUESTIONS], last_question;
-    int64_t run;
+    int64_t run, awake_since;
+    int naps;
 } polls;
 
 static int64_t read_clock(clockid_t clock) {
@@ -92,12 +91,14 @@ bool enter_poll(void) {
 }
 
 void poll_failed(const struct call *call, uint64_t question) {
+    if (polls.run == 0) polls.awake_since = entered;
     polls.questions[polls.run++ % MOST_QUESTIONS] = polls.last_question = question;
     polls.count++;
     polls.last = call;
-    if (is_crowded && polls.run % POLLS_PER_YIELD == 0) sched_yield();
-    state = OUTSIDE;
-    resumed = wall();
+    bool has_spun = is_crowded && entered - polls.awake_since > SPIN_NS;
+    if (has_spun) give_way(polls.naps++);
+    resume();
+    if (has_spun) polls.awake_since = resumed;
     polls.inside += resumed - entered;
     if (is_crowded || resumed - entered >= LONG_NS) polls.inside_long += resumed - entered;
 }
@@ -114,7 +115,7 @@ static void close_gap(int64_t off_core, bool was_spinning) {
         put_number((uint64_t)polls.inside);
     }
     polls.count = polls.inside = polls.inside_long = polls.run = 0;
-    polls.tight_gaps = polls.other_gaps = polls.other_gap_count = 0;
+    polls.tight_gaps = polls.other_gaps = polls.other_gap_count = polls.naps = 0;
 }
 
 bool enter(void) {

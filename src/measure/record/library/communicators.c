@@ -7,6 +7,7 @@
 static int attribute;
 static MPI_Group world_group;
 static struct communicator *world;
+static uint64_t last_number;
 
 /* Made by MPI_Comm_idup, and not yet fit to carry an attribute. */
 static struct promised {
@@ -32,7 +33,8 @@ static int on_free(MPI_Comm handle, int key, void *value, void *extra) {
 
 static void translate(MPI_Comm handle, bool is_remote, int size, int *world_ranks) {
     MPI_Group group;
-    (is_remote ? PMPI_Comm_remote_group : PMPI_Comm_group)(handle, &group);
+    if (is_remote) PMPI_Comm_remote_group(handle, &group);
+    else PMPI_Comm_group(handle, &group);
     int *ranks = resized(NULL, (size_t)size, sizeof *ranks);
     for (int rank = 0; rank < size; rank++) ranks[rank] = rank;
     PMPI_Group_translate_ranks(group, size, ranks, world_group, world_ranks);
@@ -43,7 +45,8 @@ static void translate(MPI_Comm handle, bool is_remote, int size, int *world_rank
 static struct communicator *described(MPI_Comm handle) {
     int is_inter, size;
     PMPI_Comm_test_inter(handle, &is_inter);
-    (is_inter ? PMPI_Comm_remote_size : PMPI_Comm_size)(handle, &size);
+    if (is_inter) PMPI_Comm_remote_size(handle, &size);
+    else PMPI_Comm_size(handle, &size);
     struct communicator *made = resized(NULL, 1, sizeof *made + (size_t)size * sizeof(int));
     *made = (struct communicator){.holders = 1, .size = size, .is_inter = is_inter};
     PMPI_Comm_rank(handle, &made->rank);
@@ -88,7 +91,6 @@ static void put_definition(const struct communicator *made, const int *members, 
 
 /* With the groups of `like`. `lineage` stands for the call that made it, or is 0 if its members shared none. */
 static struct communicator *defined(MPI_Comm like, uint64_t lineage) {
-    static uint64_t last_number;
     struct communicator *made = described(like);
     int own = 0;
     if (made->is_inter) PMPI_Comm_size(like, &own);

@@ -66,10 +66,12 @@ void put_unmodelled(void);
 void summarise_clock(FILE *out);
 
 /* crowding.c */
+enum { SPIN_NS = 30000 };
 extern bool is_crowded;
 void announce_cores(void);
 void count_neighbours(void);
 void start_yielding(void);
 void stop_yielding(void);
+void give_way(int earlier_naps);
 void add_to_turn(int64_t compute_ns, bool is_over);
 void summarise_crowding(FILE *out);

@@ -10,18 +10,19 @@
 #include <inttypes.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/select.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { SPIN_NS = 30000, TURN_CLASSES = 48 };
+enum { TURN_CLASSES = 48 };
 
 bool is_crowded;
 static cpu_set_t own_cores;
 static int sharing_ranks = 1, shared_cores = 1;
 static timer_t timer;
 static bool has_timer;
-static volatile sig_atomic_t is_waiting;
+static volatile sig_atomic_t is_waiting, naps;
 /* By the binary logarithm of the compute in them. */
 static struct {
     int64_t count, compute_ns;
@@ -49,19 +50,27 @@ static void set_timer(long nanoseconds) {
     timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = nanoseconds}, NULL);
 }
 
-static void yield_and_rearm(int signal) {
+/* Not sched_yield, which does nothing among ranks that their launcher has put in sessions of their own. Naps grow
+ * until the waiting ranks together leave half of each core to those that work. */
+void give_way(int earlier_naps) {
+    if (!has_timer) return;
+    int programs_errno = errno, longest = 2 * sharing_ranks / shared_cores;
+    long nanoseconds = (long)SPIN_NS * (earlier_naps < longest ? earlier_naps : longest) + 1;
+    pselect(0, NULL, NULL, NULL, &(struct timespec){.tv_nsec = nanoseconds}, NULL);
+    errno = programs_errno;
+}
+
+static void on_timer(int signal) {
     (void)signal;
     if (!is_waiting) return;
-    int programs_errno = errno;
-    sched_yield();
+    give_way(naps++);
     set_timer(SPIN_NS);
-    errno = programs_errno;
 }
 
 /* A library that spins for a whole time slice is interrupted instead. Its algorithms, and so its results, stay. */
 static void make_timer(void) {
     for (int signal = SIGRTMAX - 4; signal >= SIGRTMIN && !has_timer; signal--) {
-        struct sigaction before, action = {.sa_handler = yield_and_rearm, .sa_flags = SA_RESTART};
+        struct sigaction before, action = {.sa_handler = on_timer, .sa_flags = SA_RESTART};
         if (sigaction(signal, NULL, &before) != 0 || before.sa_handler != SIG_DFL) continue;
         struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = signal};
 #ifdef sigev_notify_thread_id
@@ -95,6 +104,7 @@ void count_neighbours(void) {
 }
 
 void start_yielding(void) {
+    naps = 0;
     is_waiting = true;
     if (has_timer) set_timer(SPIN_NS);
 }

@@ -18,7 +18,12 @@
 #define LIST(...) __VA_ARGS__
 
 /* Has MPI fill in a status even if the program ignores it. */
-#define KEPT(status) (status = status == MPI_STATUS_IGNORE ? &(MPI_Status){0} : status)
+#define KEPT(status) kept(&status, (MPI_Status[1]){{0}})
+
+static inline MPI_Status *kept(MPI_Status **status, MPI_Status *own) {
+    if (*status == MPI_STATUS_IGNORE) *status = own;
+    return *status;
+}
 
 static inline uint64_t bytes_of(MPI_Count count, MPI_Datatype type) {
     MPI_Count size = 0;

@@ -181,7 +181,8 @@ void note_cancel(MPI_Request request) {
 }
 
 static void set_flags(const struct request *request, unsigned more) {
-    overwrite(request->flags_at, &(uint8_t){(uint8_t)(flags_of(&request->message) | more)}, 1);
+    uint8_t flags = (uint8_t)(flags_of(&request->message) | more);
+    overwrite(request->flags_at, &flags, 1);
 }
 
 void put_release(MPI_Request request) {

@@ -6,6 +6,9 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 
+/// Of the name of a file that is still being written.
+pub(crate) const DRAFT_PREFIX: &str = ".prever-";
+
 /// The text of a file: UTF-8, or UTF-16 with a byte-order mark.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
     let bytes = fs::read(path).map_err(|cause| unreadable(path, &cause))?;
@@ -22,7 +25,7 @@ pub(crate) fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io:
     let attempt = || {
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         // `File::create_new` gives the permissions of an ordinary file, not the private ones of a temporary one.
-        let mut draft = tempfile::Builder::new().prefix(".prever-").make_in(folder, |at| File::create_new(at))?;
+        let mut draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).make_in(folder, |at| File::create_new(at))?;
         let mut out = BufWriter::new(&mut draft);
         write(&mut out)?;
         out.flush()?;

@@ -17,6 +17,7 @@ mod scale;
 mod scenario;
 mod simulate;
 mod stats;
+mod sweep;
 mod validate;
 
 use std::process::ExitCode;
@@ -46,6 +47,8 @@ enum Command {
     Scale(scale::ScaleArgs),
     /// Rank platforms by time, energy and cost on a mix of workloads
     Compare(compare::CompareArgs),
+    /// Run a study of many configurations, here or on Slurm, and say which factors matter
+    Sweep(sweep::SweepArgs),
     /// Show a platform's settings, a task graph's shape, or the anomalous tasks of a real run
     /// Show a platform's settings, a task graph's shape, a real run's anomalous tasks, or a profile's hot spots
     Inspect(inspect::InspectArgs),
@@ -73,6 +76,7 @@ fn run(command: Command, common: &Common) -> Result<ExitCode> {
         Command::Simulate(args) => simulate::run(args, common),
         Command::Scale(args) => scale::run(args, common),
         Command::Compare(args) => compare::run(args, common),
+        Command::Sweep(args) => sweep::run(args, common),
         Command::Inspect(args) => inspect::run(&args, common),
         Command::Convert(arguments) => convert::run(&arguments, common),
         Command::Record(arguments) => record::run(&arguments, common),

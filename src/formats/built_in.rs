@@ -1,6 +1,6 @@
 //! The examples in `platforms/` and `workloads/`, carried in the binary. A file of the same name comes first.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::source::Source;
 use crate::error::{Error, Result, nearest};
@@ -39,6 +39,12 @@ pub(crate) const WORKLOADS: Catalogue = Catalogue {
         ("denoise", include_str!("../../workloads/denoise.json")),
     ],
 };
+
+/// A name in a file of that folder. A bare word that names no file there may name a built-in example.
+pub(super) fn beside(folder: &Path, name: &str) -> PathBuf {
+    let beside = folder.join(name);
+    if beside.exists() || name.contains(['.', '/']) { beside } else { name.into() }
+}
 
 impl Catalogue {
     /// The file at `path`, or else the example of that name.

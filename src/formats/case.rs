@@ -91,12 +91,7 @@ fn read(file: &Path, top: &Path) -> Result<Option<Case>> {
     let document = Node::from_toml(&file.display().to_string(), &text, FORMAT)?;
     let case = Section::new(&document, &[&MARKS[..], &OTHER_KEYS].concat(), None)?;
     let folder = file.parent().unwrap_or(Path::new(""));
-    // A bare word that names no file here may name a built-in example.
-    let example = |key| {
-        let name: String = case.require(key)?;
-        let beside = folder.join(&name);
-        Ok(if beside.exists() || name.contains(['.', '/']) { beside } else { name.into() })
-    };
+    let example = |key| case.require::<String>(key).map(|name| super::built_in::beside(folder, &name));
     let ranks = case.get::<NonZeroU32>("ranks")?.map(NonZeroU32::get);
     case.check("ranks", ranks.is_none_or(|ranks| ranks <= MOST_RANKS), &format!("be at most {MOST_RANKS}"))?;
     let mut warnings = Vec::new();

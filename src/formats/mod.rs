@@ -13,6 +13,7 @@ pub(crate) mod platform;
 pub(crate) mod recording;
 mod simgrid;
 pub(crate) mod source;
+pub(crate) mod study;
 pub(crate) mod timeline_csv;
 mod trace;
 pub(crate) mod workload;

@@ -20,6 +20,7 @@ mod scale;
 mod schedule;
 pub(crate) mod stats;
 mod style;
+mod sweep;
 mod validation;
 
 use std::io::{self, Write};

@@ -15,6 +15,7 @@ mod quantile_fit;
 mod ranks;
 pub(crate) mod regress;
 pub(crate) mod sample;
+pub(crate) mod sensitivity;
 mod shift;
 #[cfg(test)]
 mod simulations;

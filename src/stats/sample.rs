@@ -118,7 +118,7 @@ impl Sample {
 }
 
 /// The mean and the sum of squared deviations. Measuring from the first value keeps a constant sample exact.
-pub(super) fn moments(values: &[f64]) -> (f64, f64) {
+pub(crate) fn moments(values: &[f64]) -> (f64, f64) {
     let mean = values[0] + values.iter().map(|x| x - values[0]).sum::<f64>() / values.len() as f64;
     (mean, values.iter().map(|x| (x - mean).powi(2)).sum())
 }

@@ -12,4 +12,5 @@ pub(crate) mod scenario;
 pub(crate) mod schedule;
 pub(crate) mod setup;
 pub(crate) mod simulate;
+pub(crate) mod sweep;
 pub(crate) mod validation;

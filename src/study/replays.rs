@@ -87,7 +87,7 @@ pub(super) fn run(
 ) -> Result<(Replayed, Option<Distribution>)> {
     let asked = options.runs.map(|runs| usize::from(runs.get()));
     let has_noise = asked.is_some_and(|runs| runs > 1);
-    let noise = if has_noise { platform.noise } else { Noise::default() };
+    let noise = if has_noise || options.is_one_draw { platform.noise } else { Noise::default() };
     let is_random = noise != Noise::default() || platform.mpi.tcp().is_some_and(|tcp| tcp.share_ratio > 1.0);
     let runs = if is_random { asked.unwrap_or(USUAL_RUNS) } else { 1 };
     let seeds: Vec<u64> = generator(options.seed).random_iter().take(runs).collect();

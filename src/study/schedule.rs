@@ -176,7 +176,8 @@ impl Trial {
             let (execution, bounds) = parallel::join(options.threads(), run, || Bounds::new(setup, luck));
             execution.map(|execution| (execution, bounds))
         };
-        let (mut execution, mut bounds) = run_with(&Luck::default())?;
+        let drawn = options.is_one_draw.then(|| Luck::draw(tasks, options.seed, setup.platform.noise));
+        let (mut execution, mut bounds) = run_with(&drawn.unwrap_or_default())?;
         let asked = options.runs.map(|runs| usize::from(runs.get()));
         let runs = asked.unwrap_or((USUAL_TASKS_IN_ALL / tasks).min(USUAL_RUNS) | 1);
         // Noisy kernels change the expected makespan, so they are always drawn. The platform's noise is drawn on request.

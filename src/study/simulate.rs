@@ -27,6 +27,8 @@ pub struct Options {
     pub runs: Option<NonZeroU16>,
     /// Seed of that noise.
     pub seed: u64,
+    /// Whether the one run that `runs` asks for draws the noise, as a replicate does.
+    pub(crate) is_one_draw: bool,
     /// Whether to keep what happened when, at a cost in time and memory.
     pub(crate) keeps_timeline: bool,
     /// Whether to find the critical path and the overlap, likewise.

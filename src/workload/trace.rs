@@ -77,6 +77,10 @@ impl Trace {
         Self { files, ranks, communicators: vec![world], store }
     }
 
+    pub(crate) fn files(&self) -> &[String] {
+        &self.files
+    }
+
     pub(crate) fn rank_count(&self) -> u32 {
         crate::slab::index(self.ranks.len())
     }

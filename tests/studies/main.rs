@@ -1,10 +1,12 @@
-//! `scale`, `compare` and `simulate --explain`, on cases small enough to work out by hand.
+//! `scale`, `compare`, `sweep` and `simulate --explain`, on cases small enough to work out by hand.
 
 #[path = "../common/mod.rs"]
 mod common;
 mod compare;
 mod explain;
 mod scale;
+mod slurm;
+mod sweep;
 
 use std::path::Path;
 

@@ -8,6 +8,8 @@ mod starpu;
 mod stg;
 mod wfformat;
 
+use std::path::{Path, PathBuf};
+
 use super::document::Lines;
 use super::source::Source;
 use crate::error::{Error, Result, excerpt};
@@ -69,6 +71,12 @@ pub(crate) fn read(source: &Source, threads: usize) -> Result<Option<TaskGraph>>
         },
     };
     Ok(Some(graph.map_err(|error| error.at(source))?.named(name)))
+}
+
+/// The files that make up the graph at this path, if it is of a kind that has several.
+pub(crate) fn files_of(path: &Path) -> Option<Vec<PathBuf>> {
+    let is_table = || Source::File(path.to_owned()).head().is_ok_and(|head| starpu::starts(&head));
+    (starpu::is_folder(path) || is_table()).then(|| starpu::files(path))
 }
 
 pub(crate) fn not_a_graph() -> Error {

@@ -14,6 +14,9 @@ use crate::table::Table;
 use crate::workload::graph::{CPU, Dependencies, GPU, GraphBuilder, Mention, Record, Task, TaskGraph};
 
 const TASKS: &str = "rec.tasks.csv";
+const EDGES: &str = "dag.csv";
+const LINKS: &str = "paje.link.csv";
+const PLATFORM: &str = "platform_file.rec";
 const SECONDS_PER_TICK: f64 = 1e-3;
 /// Calls that hold up the thread that submits tasks until the data that they name is ready.
 const BLOCKING_CALLS: [&str; 3] = ["_starpu_data_acquire_pre", "_starpu_data_acquire_post", "starpu_data_unregister"];
@@ -112,6 +115,14 @@ fn jobs(table: &Table) -> Result<Vec<Job<'_>>> {
     (0..table.len()).filter_map(|row| job(row).map_err(|error| error.at(table.place(row))).transpose()).collect()
 }
 
+/// Those that [`read`] may open.
+pub(super) fn files(path: &Path) -> Vec<PathBuf> {
+    let path = beside(path, TASKS).unwrap_or_else(|| path.to_owned());
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let others = [EDGES, LINKS, PLATFORM].map(|name| beside(folder, name));
+    others.into_iter().flatten().chain([path]).collect()
+}
+
 pub(super) fn read(path: &Path) -> Result<TaskGraph> {
     let path = beside(path, TASKS).unwrap_or_else(|| path.to_owned());
     let folder = path.parent().unwrap_or(Path::new("."));
@@ -174,14 +185,14 @@ fn wait_for_blocking_calls(jobs: &[Job], tasks: &[Mention], builder: &mut GraphB
 /// Between MPI ranks, `dag.csv` leads from a task to a node such as `mpi_7_3`, and on to another task.
 /// The message's size is that of the link `mpicom_3`.
 fn add_messages(folder: &Path, builder: &mut GraphBuilder) -> Result<()> {
-    let Some(path) = beside(folder, "dag.csv") else { return Ok(()) };
+    let Some(path) = beside(folder, EDGES) else { return Ok(()) };
     let edges = Table::read(&path, &["JobId"])?;
     let (before, after) = (edges.column("Dependent")?, edges.column("JobId")?);
     let pairs = || (0..edges.len()).map(|row| (edges.cell(row, before), edges.cell(row, after)));
     let senders: FxHashMap<&str, &str> =
         pairs().filter(|pair| pair.1.starts_with("mpi_")).map(|(task, message)| (message, task)).collect();
     let mut sizes = FxHashMap::default();
-    if let Some(path) = beside(folder, "paje.link.csv").filter(|_| !senders.is_empty()) {
+    if let Some(path) = beside(folder, LINKS).filter(|_| !senders.is_empty()) {
         let links = Table::read(&path, &["Key"])?;
         let (key, size) = (links.column("Key")?, links.column("Size")?);
         for row in 0..links.len() {
@@ -212,7 +223,7 @@ struct Workers {
 impl Workers {
     /// Any memory node but 0 is a GPU's, unless `platform_file.rec` calls it a NUMA node.
     fn new(jobs: &[Job], folder: &Path) -> Result<Self> {
-        let described = Some(folder.join("platform_file.rec")).filter(|path| path.is_file());
+        let described = Some(folder.join(PLATFORM)).filter(|path| path.is_file());
         let described = described.map(|path| files::read_text(&path)).transpose()?.unwrap_or_default();
         let is_numa = |(node, name): (&str, &str)| {
             node.strip_prefix("MemoryNode: ")?.parse().ok().filter(|_| name.starts_with("Name: NUMA"))

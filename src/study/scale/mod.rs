@@ -13,7 +13,7 @@ use crate::models::scaling::{Mode, Run};
 use crate::platform::calibration::Calibration;
 use crate::progress::Progress;
 use crate::stats::Interval;
-pub(crate) use series::load;
+pub(crate) use series::{filled_in, load};
 use split::{LADDER, Split};
 
 /// Ratios this close count as equal.

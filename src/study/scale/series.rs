@@ -24,7 +24,7 @@ pub(crate) fn load(
 ) -> Result<Vec<(u32, Scenario)>> {
     let wanted: Vec<(PathBuf, Option<u32>)> = match workloads {
         _ if counts.is_empty() => workloads.iter().map(|path| (path.clone(), None)).collect(),
-        [only] => counts.iter().map(|&ranks| (filled_in(only, ranks), Some(ranks))).collect(),
+        [only] => counts.iter().map(|&ranks| (path_for(only, ranks), Some(ranks))).collect(),
         _ if workloads.len() == counts.len() => {
             workloads.iter().cloned().zip(counts.iter().copied().map(Some)).collect()
         }
@@ -59,8 +59,12 @@ pub(crate) fn load(
     Ok(series)
 }
 
-fn filled_in(path: &Path, ranks: u32) -> PathBuf {
-    path.to_str().map_or_else(|| path.to_owned(), |text| text.replace(PLACEHOLDER, &ranks.to_string()).into())
+pub(crate) fn filled_in(text: &str, ranks: u32) -> String {
+    text.replace(PLACEHOLDER, &ranks.to_string())
+}
+
+fn path_for(path: &Path, ranks: u32) -> PathBuf {
+    path.to_str().map_or_else(|| path.to_owned(), |text| filled_in(text, ranks).into())
 }
 
 fn agreed(wanted: Option<u32>, recorded: Option<u32>) -> Result<u32> {

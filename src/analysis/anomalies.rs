@@ -92,6 +92,9 @@ pub(crate) struct Judged {
 
 #[derive(Serialize)]
 pub(crate) struct Anomaly {
+    /// Its position in the timeline.
+    #[serde(skip)]
+    pub(crate) span: usize,
     pub(crate) task: String,
     pub(crate) kernel: String,
     pub(crate) resource: String,
@@ -146,6 +149,7 @@ pub(crate) fn find(timeline: &Timeline, power: Power) -> Anomalies {
     let anomaly = |judged: &Judged| {
         let span = &timeline.spans[judged.span];
         Anomaly {
+            span: judged.span,
             task: timeline.text(span.subject).to_owned(),
             kernel: timeline.text(span.kernel).to_owned(),
             resource: timeline.lane_name(span.lane).to_owned(),

@@ -47,12 +47,13 @@ fn weight(text: &str) -> Result<f64> {
 
 pub(super) fn run(args: CompareArgs, common: &Common) -> Result<ExitCode> {
     let conditions = args.conditions.conditions(common);
-    let comparison = match &args.from {
-        Some(table) => measured::compare(table, &args.weights)?,
+    let (comparison, set_up) = match &args.from {
+        Some(table) => (measured::compare(table, &args.weights)?, None),
         None => showing_progress(|progress| {
             simulated::compare([&args.workloads, &args.platforms], args.ranks, &args.weights, &conditions, progress)
-        })?,
+        })
+        .map(|(comparison, set_up)| (comparison, Some(set_up)))?,
     };
-    args.page.print(&comparison, common)?;
+    args.page.print_with(&comparison, set_up.as_ref(), common)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -7,6 +7,7 @@ use clap::Args;
 
 use super::output::Common;
 use super::overrides::OverrideArgs;
+use super::page::{PageFlag, TimelineFlag};
 use super::profile::{self, ProfileArgs};
 use crate::analysis::anomalies::Power;
 use crate::error::{Error, Result};
@@ -20,7 +21,7 @@ use crate::workload::mpi::MOST_RANKS;
 
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  prever inspect fat-tree --route node0 node40\n  prever inspect halo3d --ranks 512\n  prever inspect starpu-trace/ --power fit\n  prever inspect gprof.txt --function solve"
+    after_help = "Examples:\n  prever inspect fat-tree --route node0 node40\n  prever inspect halo3d --ranks 512\n  prever inspect starpu-trace/ --power fit --report run.html\n  prever inspect gprof.txt --function solve"
 )]
 pub(super) struct InspectArgs {
     /// A platform, a parametric workload, a task graph, the timeline of a run or gprof's output: a file or a built-in name
@@ -37,6 +38,10 @@ pub(super) struct InspectArgs {
     #[command(flatten)]
     overrides: OverrideArgs,
     #[command(flatten)]
+    page: PageFlag,
+    #[command(flatten)]
+    timeline: TimelineFlag,
+    #[command(flatten)]
     profile: ProfileArgs,
 }
 
@@ -46,21 +51,25 @@ pub(super) fn run(args: &InspectArgs, common: &Common) -> Result<ExitCode> {
         if args.route.is_some() || args.power.is_some() || args.ranks.is_some() || !args.overrides.is_empty() {
             return refuse("--route, --power, --ranks, --set and --cfg do not apply to a profile");
         }
-        return args.profile.run(&args.input, common).map(|()| ExitCode::SUCCESS);
+        args.timeline.write(None)?;
+        return args.profile.run(&args.input, &args.page, common).map(|()| ExitCode::SUCCESS);
     }
     if args.profile.are_given() {
-        return refuse("this is not gprof's output, so --function, --faster and --report do not apply");
+        return refuse("this is not gprof's output, so --function and --faster do not apply");
     }
     if built_in::WORKLOADS.find(&args.input).is_ok_and(|source| parametric::is_in(&source)) {
         let (parameters, overrides) = args.overrides.split();
         if args.route.is_some() || args.power.is_some() || overrides != Overrides::default() {
             return refuse("--route, --power, --cfg and keys with a dot do not apply to a parametric workload");
         }
+        args.timeline.write(None)?;
         let workload = Workload::load_for(&args.input, args.ranks, &parameters)?;
-        WorkloadDescription::new(&workload).iter().try_for_each(|description| common.print(description))?;
+        let description = WorkloadDescription::new(&workload, args.page.is_given())?;
+        description.iter().try_for_each(|description| args.page.print(description, common))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let inspection = Inspection::new(&args.input, args.power.unwrap_or_default(), common.threads())?;
+    let inspection =
+        Inspection::new(&args.input, args.power.unwrap_or_default(), args.page.is_given(), common.threads())?;
     if args.power.is_some() && inspection.as_ref().is_none_or(|inspection| inspection.anomalies.is_none()) {
         return Err(
             Error::new("this input records no real run, so it has no anomalies", "leave the option out").at("--power")
@@ -70,11 +79,14 @@ pub(super) fn run(args: &InspectArgs, common: &Common) -> Result<ExitCode> {
         if args.route.is_some() || args.ranks.is_some() || !args.overrides.is_empty() {
             return refuse("--route, --ranks, --set and --cfg apply to a platform");
         }
-        common.print(&inspection)?;
+        args.timeline.write(inspection.timeline.as_ref())?;
+        args.page.print(&inspection, common)?;
         return Ok(ExitCode::SUCCESS);
     }
     let ends = args.route.as_ref().map(|ends| [ends[0].as_str(), ends[1].as_str()]);
     let overrides = Overrides { ranks: args.ranks, ..args.overrides.for_platform()? };
-    common.print(&PlatformDescription::new(&args.input, &overrides, ends)?)?;
+    let description = PlatformDescription::new(&args.input, &overrides, ends)?;
+    args.timeline.write(None)?;
+    args.page.print(&description, common)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,13 +1,18 @@
-//! `--report`, for every command that has something to draw.
+//! `--report`, for every command that has something to draw, and `--timeline`.
 
 use std::path::PathBuf;
 
 use clap::Args;
 
-use super::output::Common;
+use super::output::{Common, tell};
 use crate::error::{Error, Result};
 use crate::files;
+use crate::formats::export::Export;
 use crate::report::page::Illustrated;
+use crate::report::provenance;
+use crate::study::provenance::Provenance;
+use crate::timeline::Timeline;
+use crate::timeline::ranks::{EVENTS_IN_A_FILE, EVENTS_ON_A_PAGE};
 
 #[derive(Args)]
 pub(super) struct PageFlag {
@@ -32,9 +37,73 @@ impl PageFlag {
 
     /// Writes the page if one was asked for, and prints the result.
     pub(super) fn print(&self, result: &impl Illustrated, common: &Common) -> Result<()> {
+        self.print_with(result, None, common)
+    }
+
+    /// Likewise, with the full set-up of a simulated result on its page.
+    pub(super) fn print_with(
+        &self,
+        result: &impl Illustrated,
+        set_up: Option<&Provenance>,
+        common: &Common,
+    ) -> Result<()> {
         if let Some(path) = &self.report {
-            files::write_whole(path, |out| result.page().write_html(&result.warnings(), out))?;
+            let mut page = result.page();
+            page.command = command_line(std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()));
+            set_up.map_or(Ok(()), |set_up| provenance::show(&mut page, set_up))?;
+            files::write_whole(path, |out| page.write_html(&result.warnings(), out))?;
         }
         common.print(result)
+    }
+}
+
+/// Without the flags that change nothing on the page, so that the same result gives the same page.
+fn command_line(mut arguments: impl Iterator<Item = String>) -> Option<String> {
+    let mut words = vec!["prever".to_owned()];
+    while let Some(word) = arguments.next() {
+        match word.split('=').next()? {
+            "--" => words.extend([word].into_iter().chain(&mut arguments)),
+            "--report" | "--timeline" | "--threads" if !word.contains('=') => drop(arguments.next()),
+            "--report" | "--timeline" | "--threads" | "--json" | "--csv" => {}
+            _ => words.push(word),
+        }
+    }
+    let is_plain =
+        |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_=,./:%+@".contains(c));
+    let quoted =
+        |word: &String| if is_plain(word) { Some(word.clone()) } else { shlex::try_quote(word).ok().map(String::from) };
+    Some(words.iter().map(quoted).collect::<Option<Vec<_>>>()?.join(" "))
+}
+
+#[derive(Args)]
+pub(super) struct TimelineFlag {
+    /// Also write what happened when: FILE.json for Perfetto, or FILE.paje for ViTE
+    #[arg(long, value_name = "FILE")]
+    timeline: Option<Export>,
+}
+
+impl TimelineFlag {
+    pub(super) fn is_given(&self) -> bool {
+        self.timeline.is_some()
+    }
+
+    /// How many of an MPI program's events to keep exactly, if any.
+    pub(super) fn logged_events(&self, page: &PageFlag) -> Option<usize> {
+        self.is_given().then_some(EVENTS_IN_A_FILE).or(page.is_given().then_some(EVENTS_ON_A_PAGE))
+    }
+
+    /// Writes the file if one was asked for.
+    pub(super) fn write(&self, timeline: Option<&Timeline>) -> Result<()> {
+        let Some(export) = &self.timeline else { return Ok(()) };
+        let Some(timeline) = timeline.filter(|timeline| !timeline.is_undated) else {
+            let remedy = "`prever simulate` writes the timeline of a predicted run";
+            return Err(Error::new("this input does not say when anything happened", remedy).at("--timeline"));
+        };
+        if let Some(remainder) = timeline.remainder("ranks", "s") {
+            tell(format_args!(
+                "warning: the run has over {EVENTS_IN_A_FILE} states and messages, so the timeline holds only {remainder}"
+            ));
+        }
+        export.write(timeline)
     }
 }

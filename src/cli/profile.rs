@@ -27,8 +27,6 @@ pub(super) struct ProfileArgs {
     /// How many times faster they get, or on how many processes they run [default: 2,4,16,64,256]
     #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = at_least_one)]
     faster: Vec<f64>,
-    #[command(flatten)]
-    page: PageFlag,
 }
 
 pub(super) fn is_profile(path: &Path) -> bool {
@@ -37,15 +35,15 @@ pub(super) fn is_profile(path: &Path) -> bool {
 
 impl ProfileArgs {
     pub(super) fn are_given(&self) -> bool {
-        !self.function.is_empty() || !self.faster.is_empty() || self.page.is_given()
+        !self.function.is_empty() || !self.faster.is_empty()
     }
 
-    pub(super) fn run(&self, path: &Path, common: &Common) -> Result<()> {
+    pub(super) fn run(&self, path: &Path, page: &PageFlag, common: &Common) -> Result<()> {
         let source = Source::File(path.to_owned());
         let profile = gprof::read(&source.to_string(), &source.text()?)?;
         let factors = if self.faster.is_empty() { &USUAL_FACTORS[..] } else { &self.faster };
         let hotspots =
             Hotspots::new(&profile, &self.function, !self.exclusive, factors).map_err(|error| error.at(source))?;
-        self.page.print(&Answer::new(hotspots, Vec::new()), common)
+        page.print(&Answer::new(hotspots, Vec::new()), common)
     }
 }

@@ -11,6 +11,7 @@ use super::progress_bar::showing_progress;
 use super::scenario::{ConditionArgs, rank_count};
 use crate::error::Result;
 use crate::models::scaling::Mode;
+use crate::study::provenance::Provenance;
 use crate::study::scale;
 use crate::units::share;
 
@@ -52,10 +53,11 @@ pub(super) fn run(args: ScaleArgs, common: &Common) -> Result<ExitCode> {
         Scaling::Strong => Mode::Strong,
         Scaling::Weak => Mode::Weak,
     });
-    let scaling = showing_progress(|progress| {
+    let (scaling, set_up) = showing_progress(|progress| {
         let series = scale::load(&args.workloads, &args.platform, &args.ranks, &conditions, progress)?;
-        scale::scale(&series, mode, args.efficiency, progress)
+        let set_up = Provenance::new(&conditions, series.iter().map(|point| &point.1));
+        scale::scale(&series, mode, args.efficiency, progress).map(|scaling| (scaling, set_up))
     })?;
-    args.page.print(&scaling, common)?;
+    args.page.print_with(&scaling, Some(&set_up), common)?;
     Ok(ExitCode::SUCCESS)
 }

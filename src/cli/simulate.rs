@@ -7,16 +7,18 @@ use std::time::Instant;
 use clap::Args;
 
 use super::output::{Common, tell};
+use super::page::{PageFlag, TimelineFlag};
 use super::progress_bar::showing_progress;
 use super::scenario::{ConditionArgs, rank_count};
 use crate::error::Result;
 use crate::study::explain::explain;
+use crate::study::provenance::Provenance;
 use crate::units::Seconds;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
   prever simulate halo3d --platform fat-tree --ranks 512 --set n=1024 --explain
-  prever simulate denoise --platform gpu-node --scheduler all
+  prever simulate denoise --platform gpu-node --scheduler all --report run.html --timeline run.json
   prever simulate traces.txt --platform cluster.xml --hostfile hosts --cfg=network/model:CM02")]
 pub(super) struct SimulateArgs {
     /// A parametric workload, a trace, a list of trace files, a task graph, or a built-in name such as halo3d
@@ -32,17 +34,24 @@ pub(super) struct SimulateArgs {
     explain: bool,
     #[command(flatten)]
     conditions: ConditionArgs,
+    #[command(flatten)]
+    page: PageFlag,
+    #[command(flatten)]
+    timeline: TimelineFlag,
 }
 
 pub(super) fn run(args: SimulateArgs, common: &Common) -> Result<ExitCode> {
     let started = Instant::now();
     let mut conditions = args.conditions.conditions(common);
-    conditions.options.keeps_timeline = common.wants_rows();
-    let prediction = showing_progress(|progress| {
+    conditions.options.logged_events = args.timeline.logged_events(&args.page);
+    conditions.options.keeps_timeline = common.wants_rows() || conditions.options.logged_events.is_some();
+    let (prediction, set_up) = showing_progress(|progress| -> Result<_> {
         let scenario = conditions.load(&args.workload, &args.platform, args.ranks, progress)?;
-        if args.explain { explain(scenario, progress) } else { scenario.run(progress) }
+        let set_up = Provenance::new(&conditions, [&scenario]);
+        Ok((if args.explain { explain(scenario, progress) } else { scenario.run(progress) }?, set_up))
     })?;
-    common.print(&prediction)?;
+    args.timeline.write(prediction.timeline())?;
+    args.page.print_with(&prediction, Some(&set_up), common)?;
     // On standard error, so that the result is the same every time.
     if common.is_for_people() {
         tell(format_args!("\n(prever itself ran for {})", Seconds(started.elapsed().as_secs_f64())));

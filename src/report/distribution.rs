@@ -3,7 +3,9 @@
 use std::io::{self, Write};
 
 use super::grid::Grid;
+use super::page::Page;
 use super::percent;
+use super::plot::{Axis, Ink, Plot};
 use crate::stats::sample::Sample;
 use crate::study::replays::Distribution;
 use crate::units::{Seconds, significant};
@@ -11,22 +13,54 @@ use crate::units::{Seconds, significant};
 const MOST_BINS: usize = 10;
 const BAR_WIDTH: usize = 30;
 
+pub(super) fn summary(distribution: &Distribution) -> String {
+    let (runs, sample) = (distribution.runs, Sample::new(distribution.run_makespan_s.clone()));
+    match (
+        distribution.makespan_interval_s.map(|ends| ends.map(Seconds)),
+        distribution.compute_uncertainty.map(percent),
+    ) {
+        (Some([low, high]), None) => format!("the median of {runs} runs with noise; 90% took from {low} to {high}"),
+        (Some([low, high]), Some(share)) if distribution.has_noise => format!(
+            "the median of {runs} runs with noise; from {low} to {high}, with recorded compute time off by up to {share}"
+        ),
+        (Some([low, high]), Some(share)) => {
+            format!("from {low} to {high}, as recorded compute time may be off by {share}")
+        }
+        (None, _) => {
+            let (least, most) = (Seconds(sample.min()), Seconds(sample.max()));
+            format!("the median of {runs} replays, from {least} to {most}; --runs N adds noise and an interval")
+        }
+    }
+}
+
+pub(super) fn show(page: &mut Page, distribution: &Distribution) {
+    if distribution.runs < 2 {
+        return;
+    }
+    let sample = Sample::new(distribution.run_makespan_s.clone());
+    let mut plot = Plot::new(Axis::new("run time", "s"), Axis::new("runs at or below", "%").including_zero());
+    if let Some([low, high]) = distribution.makespan_interval_s {
+        plot.band(Ink::nth(0), &[(low, [0.0, 100.0]), (high, [0.0, 100.0])]);
+    }
+    plot.line(Ink::nth(0), super::stats::figures::steps(&sample));
+    plot.points(Ink::nth(1), [[sample.median(), 50.0]]);
+    let band = match (distribution.makespan_interval_s, distribution.compute_uncertainty) {
+        (None, _) => "",
+        (_, None) => ", and the band holds 90% of them",
+        _ => ", and the band holds 90% of them and the doubt about compute time",
+    };
+    page.figure(
+        "Run times",
+        &plot,
+        &format!("Of {} runs with different seeds. The dot is their median{band}.", distribution.runs),
+    );
+}
+
 pub(super) fn write(distribution: &Distribution, out: &mut dyn Write) -> io::Result<()> {
     let (runs, sample) = (distribution.runs, Sample::new(distribution.run_makespan_s.clone()));
-    let Some([low, high]) = distribution.makespan_interval_s.map(|ends| ends.map(Seconds)) else {
-        let (least, most) = (Seconds(sample.min()), Seconds(sample.max()));
-        return writeln!(
-            out,
-            "  the median of {runs} replays, from {least} to {most}; --runs N adds noise and an interval"
-        );
-    };
-    match distribution.compute_uncertainty.map(percent) {
-        None => writeln!(out, "  the median of {runs} runs with noise; 90% took from {low} to {high}")?,
-        Some(share) if distribution.has_noise => writeln!(
-            out,
-            "  the median of {runs} runs with noise; from {low} to {high}, with recorded compute time off by up to {share}"
-        )?,
-        Some(share) => return writeln!(out, "  from {low} to {high}, as recorded compute time may be off by {share}"),
+    writeln!(out, "  {}", summary(distribution))?;
+    if !distribution.has_noise {
+        return Ok(());
     }
     let bins = runs.isqrt().min(MOST_BINS);
     let width = (sample.max() - sample.min()) / bins as f64;

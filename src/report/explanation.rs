@@ -19,23 +19,40 @@ fn verb(doing: Doing) -> &'static str {
     }
 }
 
+pub(super) fn upgrade(change: Upgrade) -> &'static str {
+    match change {
+        Upgrade::HalfLatency => "half the latency",
+        Upgrade::DoubleBandwidth => "twice the bandwidth",
+        Upgrade::DoubleFlopRate => "twice the flop rate",
+        Upgrade::DoubleMemoryBandwidth => "twice the memory bandwidth",
+    }
+}
+
+pub(super) fn overlap(share: f64) -> String {
+    format!("Overlap: {} of the communication is hidden behind computation", percent(share))
+}
+
+pub(super) fn places(path: &CriticalPath, makespan: f64) -> Grid {
+    let mut grid = Grid::new(["most of it is at", "", "steps", "time", "share"]);
+    for place in &path.places {
+        let (doing, time) = (verb(place.doing).to_owned(), Seconds(place.time_s).to_string());
+        grid.push([place.name.clone(), doing, place.steps.to_string(), time, percent(place.time_s / makespan)]);
+    }
+    grid
+}
+
 pub(super) fn write(explanation: &Explanation, makespan: f64, out: &mut dyn Write) -> io::Result<()> {
     if makespan == 0.0 {
         return Ok(());
     }
     write_path(&explanation.observed.critical_path, makespan, out)?;
-    if let Some(overlap) = explanation.observed.overlap {
-        writeln!(out, "\nOverlap: {} of the communication is hidden behind computation", percent(overlap))?;
+    if let Some(share) = explanation.observed.overlap {
+        writeln!(out, "\n{}", overlap(share))?;
     }
     writeln!(out, "\nWhat a better machine would gain")?;
     let mut grid = Grid::new(["with", "run time", "saved", ""]);
     for what_if in &explanation.what_if {
-        let name = match what_if.change {
-            Upgrade::HalfLatency => "half the latency",
-            Upgrade::DoubleBandwidth => "twice the bandwidth",
-            Upgrade::DoubleFlopRate => "twice the flop rate",
-            Upgrade::DoubleMemoryBandwidth => "twice the memory bandwidth",
-        };
+        let name = upgrade(what_if.change);
         grid.push([name.to_owned(), Seconds(what_if.makespan_s).to_string(), percent(what_if.gain), bar(what_if.gain)]);
     }
     grid.write_text(out)
@@ -53,12 +70,7 @@ fn write_path(path: &CriticalPath, makespan: f64, out: &mut dyn Write) -> io::Re
     grid.write_text(out)?;
 
     writeln!(out)?;
-    let mut grid = Grid::new(["most of it is at", "", "steps", "time", "share"]);
-    for place in &path.places {
-        let (doing, time) = (verb(place.doing).to_owned(), Seconds(place.time_s).to_string());
-        grid.push([place.name.clone(), doing, place.steps.to_string(), time, share(place.time_s)]);
-    }
-    grid.write_text(out)?;
+    places(path, makespan).write_text(out)?;
     let named = path.workers.iter().take(MOST_WORKERS).map(|one| format!("{} ({})", one.name, share(one.time_s)));
     let others = path.workers_crossed.checked_sub(MOST_WORKERS).filter(|&count| count > 0);
     let all: Vec<String> = named.chain(others.map(|count| format!("{count} more"))).collect();

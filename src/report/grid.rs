@@ -52,11 +52,42 @@ impl Grid {
         Ok(())
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    pub(super) fn first(mut self, rows: usize) -> Self {
+        self.rows.truncate(rows);
+        self
+    }
+
+    /// At a terminal: the first rows and how many others there are, or nothing if there is no row.
+    pub(super) fn write_first(mut self, most: usize, out: &mut dyn Write) -> io::Result<()> {
+        let others = self.rows.split_off(most.min(self.rows.len())).len();
+        if !self.is_empty() {
+            self.write_text(out)?;
+        }
+        if others > 0 { writeln!(out, "  and {others} more, which --json lists") } else { Ok(()) }
+    }
+
+    /// As many rows as keep a page small.
     pub(super) fn markup(&self) -> maud::Markup {
-        maud::html! { table {
-            @if !self.header.is_empty() { tr { @for name in &self.header { th { (name) } } } }
-            @for row in &self.rows { tr { @for cell in row { td { (cell) } } } }
-        } }
+        const MOST_BYTES: usize = 100_000;
+        let mut bytes = 0;
+        let rows = self.rows.iter().map(|row| maud::html! { tr { @for cell in row { td { (cell) } } } });
+        let shown: Vec<_> = rows
+            .take_while(|row| {
+                bytes += row.0.len();
+                bytes <= MOST_BYTES
+            })
+            .collect();
+        maud::html! {
+            table {
+                @if !self.header.is_empty() { tr { @for name in &self.header { th { (name) } } } }
+                @for row in &shown { (row) }
+            }
+            @if shown.len() < self.rows.len() { p { "and " (self.rows.len() - shown.len()) " more rows, which --json lists" } }
+        }
     }
 
     pub(crate) fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {

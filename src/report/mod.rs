@@ -15,12 +15,16 @@ mod parameters;
 mod platform;
 pub(crate) mod plot;
 mod prediction;
+pub(crate) mod provenance;
 mod record;
 mod scale;
 mod schedule;
+mod simulation;
 pub(crate) mod stats;
 mod style;
 mod sweep;
+mod timeline;
+mod traffic;
 mod validation;
 
 use std::io::{self, Write};

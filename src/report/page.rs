@@ -1,5 +1,5 @@
-//! One self-contained HTML page: the answer, the doubts, the figures, then the tables.
-//! It loads nothing, and every string that it is given is escaped.
+//! One self-contained HTML page: the answer, the doubts, the figures, the tables, then the set-up.
+//! It loads nothing, and every string that it is given is escaped. Only a timeline brings a script.
 
 use std::io::{self, Write};
 
@@ -14,16 +14,25 @@ pub(crate) trait Illustrated: Report {
     fn page(&self) -> Page;
 }
 
+/// Not even a fault of ours can make a page reach the network.
+const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
+
+#[derive(Default)]
 pub(crate) struct Page {
     title: String,
     answer: Vec<String>,
+    highlights: Vec<[String; 2]>,
     figures: Vec<Markup>,
+    has_timeline: bool,
     tables: Vec<(String, Grid)>,
+    set_up: Vec<(String, Grid)>,
+    /// The command line that makes the result.
+    pub(crate) command: Option<String>,
 }
 
 impl Page {
     pub(crate) fn new(title: impl Into<String>) -> Self {
-        Self { title: title.into(), answer: Vec::new(), figures: Vec::new(), tables: Vec::new() }
+        Self { title: title.into(), ..Self::default() }
     }
 
     /// Adds a paragraph to the answer. The first one is the headline.
@@ -34,6 +43,21 @@ impl Page {
     /// The caption says how to read the plot, and what its bands or bars stand for.
     pub(crate) fn figure(&mut self, heading: &str, plot: &Plot, caption: &str) {
         self.figures.push(html! { figure { h2 { (heading) } (plot.markup(heading)) figcaption { (caption) } } });
+    }
+
+    /// A figure that stands out under the answer, with what it means.
+    pub(crate) fn highlight(&mut self, value: impl ToString, meaning: impl Into<String>) {
+        self.highlights.push([value.to_string(), meaning.into()]);
+    }
+
+    pub(super) fn timeline(&mut self, heading: &str, timeline: Markup, caption: &str) {
+        self.has_timeline = true;
+        self.figures.push(html! { figure.wide { h2 { (heading) } (timeline) figcaption { (caption.trim()) } } });
+    }
+
+    /// A table of what went in, folded away at the end.
+    pub(crate) fn set_up(&mut self, heading: impl Into<String>, grid: Grid) {
+        self.set_up.push((heading.into(), grid));
     }
 
     pub(crate) fn table(&mut self, heading: impl Into<String>, grid: Grid) {
@@ -55,6 +79,7 @@ impl Page {
             html lang="en" {
                 head {
                     meta charset="utf-8";
+                    meta http-equiv="Content-Security-Policy" content=(PreEscaped(POLICY));
                     meta name="viewport" content="width=device-width, initial-scale=1";
                     // Without an icon of its own, a browser asks the server for one.
                     link rel="icon" href="data:,";
@@ -64,10 +89,23 @@ impl Page {
                 body {
                     h1 { (self.title) }
                     div.answer { @for sentence in &self.answer { p { (sentence) } } }
+                    @if !self.highlights.is_empty() {
+                        ul.highlights { @for [value, meaning] in &self.highlights { li { strong { (value) } " " (meaning) } } }
+                    }
                     @if !warnings.is_empty() { ul.warnings { @for warning in warnings { li { (warning) } } } }
                     div.figures { @for figure in &self.figures { (figure) } }
-                    @for (heading, grid) in &self.tables { section { h2 { (heading) } (grid.markup()) } }
+                    @for (heading, grid) in self.tables.iter().filter(|table| !table.1.is_empty()) {
+                        section { h2 { (heading) } (grid.markup()) }
+                    }
+                    section {
+                        h2 { "Set-up" }
+                        @if let Some(command) = &self.command { code { (command) } }
+                        @for (heading, grid) in self.set_up.iter().filter(|table| !table.1.is_empty()) {
+                            details { summary { (heading) } (grid.markup()) }
+                        }
+                    }
                     footer { "prever " (env!("CARGO_PKG_VERSION")) }
+                    @if self.has_timeline { script type="module" { (PreEscaped(super::timeline::SCRIPT)) } }
                 }
             }
         };

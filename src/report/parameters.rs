@@ -3,11 +3,14 @@
 use std::io::{self, Write};
 
 use super::grid::Grid;
+use super::inspection::page::{describe_graph, show_graph};
 use super::inspection::write_graph;
-use super::{Report, counted};
+use super::page::{Illustrated, Page};
+use super::{Report, cell, counted};
 use crate::error::excerpt;
 use crate::study::parameters::{Shape, WorkloadDescription};
 use crate::units::{Bytes, Flop, Seconds, significant};
+use crate::workload::Recipe;
 use crate::workload::parametric::totals::Totals;
 
 const LINE_WIDTH: usize = 100;
@@ -15,12 +18,8 @@ const LINE_WIDTH: usize = 100;
 impl Report for WorkloadDescription<'_> {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         match &self.shape {
-            Shape::Ranks { ranks, grid, totals } => {
-                let used = grid.iter().rposition(|&side| side > 1).unwrap_or(0);
-                let sides: Vec<String> = grid[..=used].iter().map(u32::to_string).collect();
-                let layout = if used > 0 { format!(" on a grid of {}", sides.join(" x ")) } else { String::new() };
-                writeln!(out, "{}: {}{layout}", self.workload, counted(*ranks as usize, "rank"))?;
-                write_totals(totals, out)?;
+            Shape::Ranks { ranks, grid, totals, .. } => {
+                writeln!(out, "{}: {}\n  {}", self.workload, layout(*ranks, grid), deeds(totals).join("\n  "))?;
             }
             Shape::Tasks(graph) => write_graph(self.workload, graph, out)?,
         }
@@ -49,14 +48,59 @@ impl Report for WorkloadDescription<'_> {
     }
 }
 
-fn write_totals(totals: &Totals, out: &mut dyn Write) -> io::Result<()> {
-    write!(out, "  computes {} and moves {} through memory", Flop(totals.flop), Bytes(totals.memory_bytes))?;
-    if totals.stated_time_s > 0.0 {
-        write!(out, ", with {} of stated time", Seconds(totals.stated_time_s))?;
+impl Illustrated for WorkloadDescription<'_> {
+    fn page(&self) -> Page {
+        let mut page = Page::new(self.workload);
+        match &self.shape {
+            Shape::Ranks { ranks, grid, totals, traffic } => {
+                let [computes, sends] = deeds(totals);
+                page.say(format!("With {}, it {sends}.", layout(*ranks, grid)));
+                page.say(format!("It {computes}."));
+                if totals.collectives > 0 {
+                    page.say("The figures leave collectives out, since their messages depend on the platform.");
+                }
+                traffic.iter().for_each(|traffic| super::traffic::show(&mut page, traffic));
+            }
+            Shape::Tasks(graph) => {
+                describe_graph(&mut page, graph);
+                show_graph(&mut page, graph);
+            }
+        }
+        self.recipe.description.iter().for_each(|text| page.say(text));
+        page.table("Parameters", table(self.recipe));
+        page
     }
+}
+
+pub(super) fn table(recipe: &Recipe) -> Grid {
+    Grid::of_filled_columns(recipe.parameters.iter().map(|one| {
+        vec![
+            ("name", one.name.clone()),
+            ("value", significant(one.value, 7)),
+            ("written", excerpt(&one.written)),
+            ("meaning", excerpt(one.meaning.as_deref().unwrap_or_default())),
+            ("origin", one.origin.clone()),
+        ]
+    }))
+}
+
+fn layout(ranks: u32, grid: &[u32; 3]) -> String {
+    let used = grid.iter().rposition(|&side| side > 1).unwrap_or(0);
+    let sides: Vec<String> = grid[..=used].iter().map(u32::to_string).collect();
+    let layout = if used > 0 { format!(" on a grid of {}", sides.join(" x ")) } else { String::new() };
+    counted(ranks as usize, "rank") + &layout
+}
+
+/// What it computes, and what it sends.
+fn deeds(totals: &Totals) -> [String; 2] {
+    let stated =
+        cell((totals.stated_time_s > 0.0).then(|| format!(", with {} of stated time", Seconds(totals.stated_time_s))));
     let messages = counted(totals.point_to_point_messages as usize, "message");
     let (bytes, collectives) = (Bytes(totals.point_to_point_bytes), counted(totals.collectives as usize, "collective"));
-    writeln!(out, "\n  sends {bytes} in {messages}, besides {collectives}")
+    [
+        format!("computes {} and moves {} through memory{stated}", Flop(totals.flop), Bytes(totals.memory_bytes)),
+        format!("sends {bytes} in {messages}, besides {collectives}"),
+    ]
 }
 
 fn write_wrapped(paragraph: &str, out: &mut dyn Write) -> io::Result<()> {

@@ -7,21 +7,46 @@ use super::{Report, bar, counted, explanation, percent, schedule};
 use crate::study::prediction::{Detail, MachineUse, Prediction, Ranks};
 use crate::units::{Bytes, BytesPerSec, Joules, Seconds, significant};
 
+impl Prediction {
+    /// What ran where.
+    pub(super) fn setting(&self) -> String {
+        let hosts = counted(self.machine.hosts_used, "host");
+        let size = match &self.detail {
+            Detail::Ranks(ranks) => format!("{} on {hosts}", counted(ranks.ranks, "rank")),
+            Detail::Tasks(tasks) => {
+                format!("{} on {hosts}, with the {} scheduler", counted(tasks.tasks, "task"), tasks.scheduler)
+            }
+        };
+        format!("{} on {}{}: {size}", self.workload, self.platform, self.calibration)
+    }
+}
+
+impl Ranks {
+    /// Where the mean rank's time goes.
+    pub(super) fn parts(&self, makespan: f64) -> impl Iterator<Item = (&'static str, f64)> {
+        let always =
+            [("computing", self.compute_s), ("transferring", self.transfer_s), ("waiting for a peer", self.wait_s)];
+        let if_any = [("sleeping", self.sleep_s), ("finished early", self.finished_s)];
+        always.into_iter().chain(if_any.into_iter().filter(move |part| part.1 > 1e-9 * makespan))
+    }
+
+    pub(super) fn imbalance(&self) -> Option<String> {
+        let longest = self.rank_compute_s.iter().copied().enumerate().reduce(|a, b| if b.1 > a.1 { b } else { a });
+        let (imbalance, (rank, seconds)) = self.load_imbalance.zip(longest)?;
+        Some(format!(
+            "Load imbalance (max/mean): {imbalance:.2}; rank {rank} computes longest, for {}",
+            Seconds(seconds)
+        ))
+    }
+}
+
 impl Report for Prediction {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "Predicted run time: {}", Seconds(self.makespan_s))?;
-        let (workload, hosts) = (&self.workload, counted(self.machine.hosts_used, "host"));
-        let platform = format!("{}{}", self.platform, self.calibration);
+        writeln!(out, "  {}", self.setting())?;
         match &self.detail {
-            Detail::Ranks(ranks) => {
-                writeln!(out, "  {workload} on {platform}: {} on {hosts}", counted(ranks.ranks, "rank"))?;
-                write_ranks(ranks, self.makespan_s, out)?;
-            }
-            Detail::Tasks(tasks) => {
-                let (count, scheduler) = (counted(tasks.tasks, "task"), tasks.scheduler);
-                writeln!(out, "  {workload} on {platform}: {count} on {hosts}, with the {scheduler} scheduler")?;
-                schedule::write(tasks, self.makespan_s, out)?;
-            }
+            Detail::Ranks(ranks) => write_ranks(ranks, self.makespan_s, out)?,
+            Detail::Tasks(tasks) => schedule::write(tasks, self.makespan_s, out)?,
         }
         write_machine(&self.machine, out)?;
         self.explanation.iter().try_for_each(|why| explanation::write(why, self.makespan_s, out))
@@ -52,11 +77,8 @@ fn write_ranks(ranks: &Ranks, makespan: f64, out: &mut dyn Write) -> io::Result<
     }
     ranks.distribution.iter().try_for_each(|runs| super::distribution::write(runs, out))?;
     writeln!(out, "\nWhere the mean rank spends that time")?;
-    let always =
-        [("computing", ranks.compute_s), ("transferring", ranks.transfer_s), ("waiting for a peer", ranks.wait_s)];
-    let if_any = [("sleeping", ranks.sleep_s), ("finished early", ranks.finished_s)];
     let mut grid = Grid::new([""; 0]);
-    for (name, seconds) in always.into_iter().chain(if_any.into_iter().filter(|part| part.1 > 1e-9 * makespan)) {
+    for (name, seconds) in ranks.parts(makespan) {
         grid.push([
             name.to_owned(),
             Seconds(seconds).to_string(),
@@ -65,26 +87,22 @@ fn write_ranks(ranks: &Ranks, makespan: f64, out: &mut dyn Write) -> io::Result<
         ]);
     }
     grid.write_text(out)?;
-    let longest = ranks.rank_compute_s.iter().copied().enumerate().reduce(|a, b| if b.1 > a.1 { b } else { a });
-    if let (Some(imbalance), Some((rank, seconds))) = (ranks.load_imbalance, longest) {
-        writeln!(
-            out,
-            "\nLoad imbalance (max/mean): {imbalance:.2}; rank {rank} computes longest, for {}",
-            Seconds(seconds)
-        )?;
+    ranks.imbalance().map_or(Ok(()), |sentence| writeln!(out, "\n{sentence}"))
+}
+
+pub(super) fn links(machine: &MachineUse) -> Grid {
+    let mut grid = Grid::new(["busiest links", "carried", "bandwidth", "in use"]);
+    for link in &machine.busiest_links {
+        let (traffic, bandwidth) = (Bytes(link.traffic).to_string(), BytesPerSec(link.bandwidth).to_string());
+        grid.push([link.name.clone(), traffic, bandwidth, percent(link.utilisation)]);
     }
-    Ok(())
+    grid
 }
 
 fn write_machine(machine: &MachineUse, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "\nTraffic: {} in {}", Bytes(machine.traffic), counted(machine.messages as usize, "message"))?;
     if !machine.busiest_links.is_empty() {
-        let mut grid = Grid::new(["busiest links", "carried", "bandwidth", "in use"]);
-        for link in &machine.busiest_links {
-            let (traffic, bandwidth) = (Bytes(link.traffic).to_string(), BytesPerSec(link.bandwidth).to_string());
-            grid.push([link.name.clone(), traffic, bandwidth, percent(link.utilisation)]);
-        }
-        grid.write_text(out)?;
+        links(machine).write_text(out)?;
     }
     match (machine.energy_j, machine.used_hosts_energy_j) {
         (Some(all), Some(used)) if used < all => {

@@ -23,18 +23,7 @@ pub(super) fn write(schedule: &Schedule, makespan: f64, out: &mut dyn Write) -> 
     schedule.distribution.iter().try_for_each(|runs| super::distribution::write(runs, out))?;
     if schedule.schedulers.len() > 1 {
         writeln!(out, "\nSchedulers, fastest first")?;
-        let mut grid = Grid::new(["scheduler", "makespan", "above the bound", "idle", "network traffic"]);
-        for ranked in &schedule.schedulers {
-            let (makespan, gap) = (Seconds(ranked.makespan_s).to_string(), ranked.gap.map(percent).unwrap_or_default());
-            grid.push([
-                ranked.name.to_owned(),
-                makespan,
-                gap,
-                percent(ranked.idle_share),
-                Bytes(ranked.traffic).to_string(),
-            ]);
-        }
-        grid.write_text(out)?;
+        ranking(schedule).write_text(out)?;
     }
     writeln!(out, "\nNo schedule can beat")?;
     let mut grid = Grid::new([""; 0]);
@@ -49,6 +38,25 @@ pub(super) fn write(schedule: &Schedule, makespan: f64, out: &mut dyn Write) -> 
     grid.write_text(out)?;
     writeln!(out, "\nIdle time")?;
     resources(&schedule.resources).write_text(out)?;
+    writeln!(out, "\n{}", time_sources(schedule))
+}
+
+pub(super) fn ranking(schedule: &Schedule) -> Grid {
+    let mut grid = Grid::new(["scheduler", "makespan", "above the bound", "idle", "network traffic"]);
+    for ranked in &schedule.schedulers {
+        let (makespan, gap) = (Seconds(ranked.makespan_s).to_string(), ranked.gap.map(percent).unwrap_or_default());
+        grid.push([
+            ranked.name.to_owned(),
+            makespan,
+            gap,
+            percent(ranked.idle_share),
+            Bytes(ranked.traffic).to_string(),
+        ]);
+    }
+    grid
+}
+
+pub(super) fn time_sources(schedule: &Schedule) -> String {
     let source = |(source, count): (&TimeSource, &usize)| match source {
         TimeSource::Given => format!("{count} as given"),
         TimeSource::KernelModel => format!("{count} from kernel models"),
@@ -56,15 +64,15 @@ pub(super) fn write(schedule: &Schedule, makespan: f64, out: &mut dyn Write) -> 
         TimeSource::Recorded => format!("{count} recorded and scaled by speed"),
         TimeSource::None => format!("{count} with no work"),
     };
-    writeln!(out, "\nTask times: {}", schedule.time_sources.iter().map(source).collect::<Vec<_>>().join(", "))
+    format!("Task times: {}", schedule.time_sources.iter().map(source).collect::<Vec<_>>().join(", "))
 }
 
-fn idle_share(resources: &[&ResourceUse]) -> f64 {
+pub(super) fn idle_share(resources: &[&ResourceUse]) -> f64 {
     let (idle, busy) = resources.iter().fold((0.0, 0.0), |(idle, busy), one| (idle + one.idle_s, busy + one.busy_s));
     if idle > 0.0 { idle / (idle + busy) } else { 0.0 }
 }
 
-fn resources(all: &[ResourceUse]) -> Grid {
+pub(super) fn resources(all: &[ResourceUse]) -> Grid {
     let has_gpus = all.iter().any(|resource| resource.gpu.is_some());
     let header = ["resource", "workers", "tasks", "busy", "idle", "share", "copying in", "copying out", "peak memory"];
     let mut grid = Grid::new(&header[..if has_gpus { header.len() } else { 6 }]);
@@ -108,7 +116,7 @@ fn resources(all: &[ResourceUse]) -> Grid {
 /// The ranking if several schedulers ran, and otherwise the timeline.
 pub(super) fn rows(schedule: &Schedule) -> Option<Grid> {
     if schedule.schedulers.len() == 1 {
-        return schedule.timeline.as_ref().map(timeline_rows);
+        return schedule.timeline.as_deref().map(timeline_rows);
     }
     let mut grid = Grid::new(["scheduler", "makespan_s", "gap", "idle_share", "traffic_B"]);
     for ranked in &schedule.schedulers {

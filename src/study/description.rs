@@ -26,6 +26,8 @@ pub(crate) struct PlatformDescription {
     pub(crate) route: Option<Route>,
     pub(crate) settings: Vec<InForce>,
     pub(crate) warnings: Vec<String>,
+    #[serde(skip)]
+    pub(crate) loaded: Platform,
 }
 
 /// Consecutive hosts that are alike.
@@ -77,7 +79,8 @@ fn runs<T: Copy, K: PartialEq>(items: impl Iterator<Item = T>, key: impl Fn(T) -
 impl PlatformDescription {
     pub(crate) fn new(path: &Path, overrides: &Overrides, ends: Option<[&str; 2]>) -> Result<Self> {
         let settings = Settings::default();
-        let platform = &PlatformFile::open(path, overrides)?.build(Some(&settings))?;
+        let loaded = PlatformFile::open(path, overrides)?.build(Some(&settings))?;
+        let platform = &loaded;
         let route = match ends {
             Some([from, to]) => {
                 let host = |name| platform.host_named(name).map_err(|error| error.at("--route"));
@@ -113,6 +116,7 @@ impl PlatformDescription {
             route,
             settings: settings.into_inner(),
             warnings: platform.warnings.clone(),
+            loaded,
         })
     }
 }

@@ -9,7 +9,8 @@ use crate::analysis::recorded;
 use crate::error::Result;
 use crate::formats::source::Source;
 use crate::formats::{built_in, graph, timeline_csv};
-use crate::timeline::{LaneKind, Timeline};
+use crate::slab::index;
+use crate::timeline::{LaneKind, Slow, Timeline};
 use crate::workload::graph::{TaskGraph, TaskId};
 
 #[derive(Serialize)]
@@ -21,6 +22,8 @@ pub(crate) struct Inspection {
     /// Of a real run.
     pub(crate) resources: Vec<LaneUse>,
     pub(crate) anomalies: Option<Anomalies>,
+    #[serde(skip)]
+    pub(crate) timeline: Option<Timeline>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -44,6 +47,9 @@ pub(crate) struct GraphShape {
     pub(crate) critical_path: Vec<String>,
     /// Most work first.
     pub(crate) kernels: Vec<KernelShare>,
+    /// Its run on unlimited workers, by that measure too, if it is to be drawn.
+    #[serde(skip)]
+    pub(crate) unconstrained: Option<Box<Timeline>>,
 }
 
 #[derive(Serialize)]
@@ -66,9 +72,9 @@ pub(crate) struct LaneUse {
 
 impl Inspection {
     /// None if `path` is neither a task graph nor a timeline.
-    pub(crate) fn new(path: &Path, power: Power, threads: usize) -> Result<Option<Self>> {
+    pub(crate) fn new(path: &Path, power: Power, is_drawn: bool, threads: usize) -> Result<Option<Self>> {
         let Ok(source) = built_in::WORKLOADS.find(path) else { return Ok(None) };
-        let (graph, timeline, mut warnings) = match graph::read(&source, threads)? {
+        let (graph, mut timeline, mut warnings) = match graph::read(&source, threads)? {
             Some(graph) => {
                 let (timeline, warnings) = (recorded::timeline(&graph), graph.warnings.clone());
                 (Some(graph), timeline, warnings)
@@ -81,20 +87,25 @@ impl Inspection {
         };
         let anomalies = timeline.as_ref().map(|timeline| anomalies::find(timeline, power));
         warnings.extend(anomalies.as_ref().and_then(Anomalies::warning));
+        if let Some((timeline, anomalies)) = timeline.as_mut().zip(anomalies.as_ref()) {
+            timeline.slow =
+                anomalies.flagged.iter().map(|one| Slow { span: index(one.span), expected: one.expected_s }).collect();
+        }
         let dated = timeline.as_ref().filter(|timeline| !timeline.is_undated).map(Timeline::extent);
         Ok(Some(Self {
             workload: source.to_string(),
             measured_s: graph.as_ref().and_then(|graph| graph.measured).or(dated.map(|[first, last]| last - first)),
-            graph: graph.as_ref().map(GraphShape::new),
+            graph: graph.as_ref().map(|graph| GraphShape::new(graph, is_drawn && dated.is_none())),
             resources: timeline.as_ref().map(lane_uses).unwrap_or_default(),
             anomalies,
+            timeline,
             warnings,
         }))
     }
 }
 
 impl GraphShape {
-    pub(super) fn new(graph: &TaskGraph) -> Self {
+    pub(super) fn new(graph: &TaskGraph, is_drawn: bool) -> Self {
         let stated = |id: TaskId| {
             graph.task(id).record.map(|record| record.time).or(graph
                 .times(id)
@@ -132,6 +143,8 @@ impl GraphShape {
             parallelism: (*length > 0.0).then(|| work / length),
             critical_path: path.iter().map(|&id| graph.name(id).to_owned()).collect(),
             kernels,
+            unconstrained: is_drawn
+                .then(|| Box::new(recorded::unconstrained(graph, |id| if is_timed { time(id) } else { flop(id) }))),
         }
     }
 }

@@ -6,6 +6,7 @@ pub(crate) mod explain;
 pub(crate) mod inspection;
 pub(crate) mod parameters;
 pub(crate) mod prediction;
+pub(crate) mod provenance;
 pub(crate) mod replays;
 pub(crate) mod scale;
 pub(crate) mod scenario;

@@ -3,6 +3,9 @@
 use serde::Serialize;
 
 use super::inspection::GraphShape;
+use crate::error::Result;
+use crate::timeline::traffic::Traffic;
+use crate::workload::mpi::{Action, MpiProgram};
 use crate::workload::parametric::totals::Totals;
 use crate::workload::{Program, Recipe, Workload};
 
@@ -24,21 +27,38 @@ pub(crate) enum Shape {
         grid: [u32; 3],
         #[serde(flatten)]
         totals: Totals,
+        /// Of its own messages, if it is to be drawn.
+        #[serde(skip)]
+        traffic: Option<Traffic>,
     },
     Tasks(GraphShape),
 }
 
 impl<'a> WorkloadDescription<'a> {
     /// None unless the workload is parametric.
-    pub(crate) fn new(workload: &'a Workload) -> Option<Self> {
-        let recipe = workload.recipe.as_ref()?;
+    pub(crate) fn new(workload: &'a Workload, is_drawn: bool) -> Result<Option<Self>> {
+        let Some(recipe) = &workload.recipe else { return Ok(None) };
         let shape = match &workload.program {
             Program::Parametric(program) => {
-                Shape::Ranks { ranks: program.grid.ranks(), grid: program.grid.0, totals: program.totals() }
+                let traffic = is_drawn.then(|| traffic(program)).transpose()?;
+                Shape::Ranks { ranks: program.grid.ranks(), grid: program.grid.0, totals: program.totals(), traffic }
             }
-            Program::Graph(graph) => Shape::Tasks(GraphShape::new(graph)),
-            Program::Trace(_) | Program::Recording(_) => return None,
+            Program::Graph(graph) => Shape::Tasks(GraphShape::new(graph, is_drawn)),
+            Program::Trace(_) | Program::Recording(_) => return Ok(None),
         };
-        Some(Self { workload: &workload.source, recipe, shape, warnings: &workload.warnings })
+        Ok(Some(Self { workload: &workload.source, recipe, shape, warnings: &workload.warnings }))
     }
+}
+
+/// Without the messages of collectives, which depend on the platform.
+fn traffic(program: &dyn MpiProgram) -> Result<Traffic> {
+    let (mut traffic, mut actions) = (Traffic::new(program.ranks() as usize), program.start());
+    for rank in 0..program.ranks() {
+        while let Some((action, _)) = actions.next(rank)? {
+            if let Action::Send { envelope, bytes, .. } = action {
+                traffic.add([rank, envelope.destination], bytes, false);
+            }
+        }
+    }
+    Ok(traffic)
 }

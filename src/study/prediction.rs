@@ -10,6 +10,8 @@ use crate::platform::calibration::Calibration;
 use crate::platform::{HostId, Platform};
 use crate::runtime::machine::{LinkTraffic, Usage};
 use crate::runtime::mpi::{Replayed, Times};
+use crate::timeline::Timeline;
+use crate::timeline::ranks::RankLog;
 use crate::workload::Workload;
 
 const BUSIEST_LINKS: usize = 5;
@@ -60,6 +62,8 @@ pub(crate) struct Ranks {
     pub(crate) rank_transfer_s: Vec<f64>,
     pub(crate) rank_wait_s: Vec<f64>,
     pub(crate) rank_sleep_s: Vec<f64>,
+    #[serde(skip)]
+    pub(crate) log: Option<Box<RankLog>>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -105,7 +109,11 @@ impl Prediction {
             platform: platform.source.clone(),
             calibration: platform.calibration(),
             makespan_s,
-            detail: Detail::Ranks(Ranks { distribution, ..Ranks::new(platform, hosts, &replayed.ranks, makespan_s) }),
+            detail: Detail::Ranks(Ranks {
+                distribution,
+                log: replayed.log,
+                ..Ranks::new(platform, hosts, &replayed.ranks, makespan_s)
+            }),
             machine: MachineUse::new(platform, hosts.to_vec(), replayed.usage, makespan_s),
             explanation: replayed.observed.map(Explanation::new),
             warnings: [&platform.warnings[..], &workload.warnings, &replayed.warnings].concat(),
@@ -125,7 +133,15 @@ impl Prediction {
         }
     }
 
-    pub(super) fn distribution(&self) -> Option<&Distribution> {
+    /// If the options asked for one.
+    pub(crate) fn timeline(&self) -> Option<&Timeline> {
+        match &self.detail {
+            Detail::Ranks(ranks) => ranks.log.as_ref().map(|log| &log.timeline),
+            Detail::Tasks(tasks) => tasks.timeline.as_deref(),
+        }
+    }
+
+    pub(crate) fn distribution(&self) -> Option<&Distribution> {
         match &self.detail {
             Detail::Ranks(ranks) => ranks.distribution.as_ref(),
             Detail::Tasks(tasks) => tasks.distribution.as_ref(),
@@ -156,6 +172,7 @@ impl Ranks {
         Self {
             ranks: times.len(),
             distribution: None,
+            log: None,
             compute_s,
             transfer_s: mean(&|rank| rank.transfer),
             wait_s: mean(&|rank| rank.wait),

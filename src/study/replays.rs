@@ -10,7 +10,7 @@ use crate::platform::noise::Noise;
 use crate::platform::{HostId, Platform};
 use crate::progress::Progress;
 use crate::runtime::machine::Chance;
-use crate::runtime::mpi::{self, Replayed};
+use crate::runtime::mpi::{self, Replayed, Watch};
 use crate::stats::sample::Sample;
 use crate::stats::{Interval, generator};
 use crate::workload::mpi::MpiProgram;
@@ -65,8 +65,15 @@ pub(super) fn run_recording(
     }
     let replay = |&factor: &f64| {
         let chance = Chance::new(options.seed, Noise::default());
-        mpi::replay(platform, &mut *recording.scaled(factor).start(), hosts, chance, false, &Progress::default())
-            .map(|run| run.makespan())
+        mpi::replay(
+            platform,
+            &mut *recording.scaled(factor).start(),
+            hosts,
+            chance,
+            Watch::default(),
+            &Progress::default(),
+        )
+        .map(|run| run.makespan())
     };
     // All three with one seed, so that they differ in nothing else.
     let times = parallel::map(&[(1.0 - share).max(0.0), 1.0, 1.0 + share], options.threads(), replay);
@@ -91,11 +98,12 @@ pub(super) fn run(
     let is_random = noise != Noise::default() || platform.mpi.tcp().is_some_and(|tcp| tcp.share_ratio > 1.0);
     let runs = if is_random { asked.unwrap_or(USUAL_RUNS) } else { 1 };
     let seeds: Vec<u64> = generator(options.seed).random_iter().take(runs).collect();
-    let replay = |seed: u64, is_observed: bool, progress: &Progress| {
-        mpi::replay(platform, &mut *program.start(), hosts, Chance::new(seed, noise), is_observed, progress)
+    let watch = Watch { critical_path: options.is_observed, logged_events: options.logged_events };
+    let replay = |seed: u64, watch: Watch, progress: &Progress| {
+        mpi::replay(platform, &mut *program.start(), hosts, Chance::new(seed, noise), watch, progress)
     };
     if let [seed] = seeds[..] {
-        let mut replayed = replay(seed, options.is_observed, progress)?;
+        let mut replayed = replay(seed, watch, progress)?;
         if has_noise {
             let warning = "the platform has no noise, so one run stands for all; calibrate it, or set noise.compute, \
                 noise.latency or noise.bandwidth";
@@ -105,12 +113,12 @@ pub(super) fn run(
     }
     progress.begin("replaying", runs as u64 + 1);
     let makespan = |&seed: &u64| {
-        replay(seed, false, &Progress::default()).map(|run| run.makespan()).inspect(|_| progress.advance(1))
+        replay(seed, Watch::default(), &Progress::default()).map(|run| run.makespan()).inspect(|_| progress.advance(1))
     };
     let makespans: Vec<f64> = parallel::map(&seeds, options.threads(), makespan).into_iter().collect::<Result<_>>()?;
     let mut by_makespan: Vec<usize> = (0..runs).collect();
     by_makespan.sort_by(|&a, &b| makespans[a].total_cmp(&makespans[b]));
     // Run again, so that memory does not grow with the number of runs.
-    let median = replay(seeds[by_makespan[runs / 2]], options.is_observed, &Progress::default())?;
+    let median = replay(seeds[by_makespan[runs / 2]], watch, &Progress::default())?;
     Ok((median, Some(Distribution::new(makespans, has_noise))))
 }

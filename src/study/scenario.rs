@@ -90,7 +90,7 @@ pub(super) fn run_all(runs: &[(&Scenario, Change)], threads: usize, progress: &P
             simulate(
                 &platform.changed(change),
                 workload,
-                &Options { is_observed: false, keeps_timeline: false, ..options },
+                &Options { is_observed: false, keeps_timeline: false, logged_events: None, ..options },
             )
         };
         progress.advance(size(scenario));

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::prediction::MachineUse;
 use super::replays::Distribution;
 use super::simulate::Options;
+use crate::analysis::recorded;
 use crate::error::{Error, Result};
 use crate::parallel;
 use crate::platform::Platform;
@@ -56,7 +57,7 @@ pub(crate) struct Schedule {
     /// Every scheduler that was run, fastest first.
     pub(crate) schedulers: Vec<Ranked>,
     #[serde(skip)]
-    pub(crate) timeline: Option<Timeline>,
+    pub(crate) timeline: Option<Box<Timeline>>,
 }
 
 /// A host's CPU, or a GPU. Times are sums over its workers.
@@ -150,7 +151,9 @@ pub(super) fn run(
         time_sources,
         resources,
         schedulers,
-        timeline: options.keeps_timeline.then(|| execution.timeline(&setup, best.policy.follows_mapping())),
+        timeline: options.keeps_timeline.then(|| {
+            recorded::with_dependencies(execution.timeline(&setup, best.policy.follows_mapping()), graph).into()
+        }),
     };
     let used = setup
         .units

@@ -29,8 +29,10 @@ pub struct Options {
     pub seed: u64,
     /// Whether the one run that `runs` asks for draws the noise, as a replicate does.
     pub(crate) is_one_draw: bool,
-    /// Whether to keep what happened when, at a cost in time and memory.
+    /// Whether to keep a task graph's timeline, at a cost in time and memory.
     pub(crate) keeps_timeline: bool,
+    /// Asks for the like of an MPI program: how many of its states and messages to keep exactly.
+    pub(crate) logged_events: Option<usize>,
     /// Whether to find the critical path and the overlap, likewise.
     pub(crate) is_observed: bool,
     /// The most threads for those runs; without a number, one for each core. Results do not depend on it.

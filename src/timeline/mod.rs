@@ -1,7 +1,13 @@
 //! What happened when, and where. A simulated run and a recorded one look alike here.
 
+mod layout;
+pub(crate) mod occupancy;
+pub(crate) mod ranks;
+pub(crate) mod traffic;
+
 use crate::names::Names;
 use crate::slab::index;
+use crate::table::Unit;
 
 /// The kernel of a span that moves data.
 pub(crate) const COPY: &str = "copy";
@@ -37,7 +43,7 @@ impl LaneKind {
 pub(crate) struct LaneId(pub(crate) u32);
 
 /// One of a timeline's strings.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Label(u32);
 
 /// A stretch of time in which a lane did one thing.
@@ -60,10 +66,35 @@ impl Span {
     }
 }
 
+/// Data on their way from one lane to another.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Message {
+    pub(crate) from: LaneId,
+    pub(crate) to: LaneId,
+    pub(crate) left: f64,
+    pub(crate) arrived: f64,
+    pub(crate) bytes: u64,
+}
+
+/// A span, by its position, that took longer than its work explains.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Slow {
+    pub(crate) span: u32,
+    pub(crate) expected: f64,
+}
+
 /// Spans on lanes, in no particular order. Spans on one lane may overlap where a resource is shared.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Timeline {
     pub(crate) spans: Vec<Span>,
+    pub(crate) messages: Vec<Message>,
+    /// The positions of a span and of one that had to wait for it.
+    pub(crate) dependencies: Vec<[u32; 2]>,
+    /// Longest delay first.
+    pub(crate) slow: Vec<Slow>,
+    /// Of a timeline that was cut to a size: how many of the last lanes it lacks, and from when it lacks everything.
+    pub(crate) lanes_left_out: usize,
+    pub(crate) cut_at: Option<f64>,
     /// Whether only durations are known, so that every span starts at 0.
     pub(crate) is_undated: bool,
     lane_names: Names,
@@ -85,7 +116,11 @@ impl Timeline {
         Label(self.labels.intern(text))
     }
 
-    pub(crate) fn lanes(&self) -> impl Iterator<Item = LaneId> + use<> {
+    pub(crate) fn find_label(&self, text: &str) -> Option<Label> {
+        self.labels.find(text).map(Label)
+    }
+
+    pub(crate) fn lanes(&self) -> impl ExactSizeIterator<Item = LaneId> + use<> {
         (0..index(self.lane_kinds.len())).map(LaneId)
     }
 
@@ -105,5 +140,15 @@ impl Timeline {
     pub(crate) fn extent(&self) -> [f64; 2] {
         let first = self.spans.iter().map(|span| span.start).reduce(f64::min);
         [first.unwrap_or(0.0), self.spans.iter().map(|span| span.end).fold(0.0, f64::max)]
+    }
+
+    /// What a timeline that was cut to a size still holds, in words.
+    pub(crate) fn remainder(&self, lanes: &str, unit: &str) -> Option<String> {
+        let (kept, until) =
+            (self.lanes().len(), self.cut_at.map(|time| format!(" until {}", Unit::new(unit).show(time, 4))));
+        match self.lanes_left_out {
+            0 => until.map(|until| format!("all {lanes}{until}")),
+            others => Some(format!("the first {kept} of {} {lanes}{}", kept + others, until.unwrap_or_default())),
+        }
     }
 }

@@ -34,7 +34,7 @@ pub(crate) enum Program {
 }
 
 /// How a program was made from parameters. The fields are JSON keys of `prever inspect`.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(crate) struct Recipe {
     pub(crate) description: Option<String>,
     pub(crate) parameters: Vec<Parameter>,
@@ -43,7 +43,7 @@ pub(crate) struct Recipe {
     pub(crate) is_weak: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(crate) struct Parameter {
     pub(crate) name: String,
     /// In bytes, flop or seconds if it has a unit.

@@ -11,7 +11,7 @@ use crate::platform::mpi::WITH_OVERHEAD;
 use crate::platform::{HostId, Platform};
 use crate::progress::Progress;
 use crate::runtime::machine::Chance;
-use crate::runtime::mpi::replay;
+use crate::runtime::mpi::{Watch, replay};
 use crate::stats::piecewise::Line;
 use crate::units::{Bytes, Seconds};
 use crate::workload::mpi::{Action, Actions, Collective, Communicator, CommunicatorId, Rank, Sizes};
@@ -113,7 +113,7 @@ fn excesses(platform: &Platform, operation: Operation, ranks: u32, series: &Seri
             &mut program,
             &vec![HostId(0); ranks as usize],
             Chance::default(),
-            false,
+            Watch::default(),
             &Progress::default(),
         )?;
         all.push(Excess { buffer, seconds: (timing.seconds - messages.makespan()).max(0.0), whole: timing.seconds });

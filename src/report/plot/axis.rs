@@ -10,6 +10,8 @@ pub(crate) struct Axis {
     logarithmic: bool,
     from_zero: bool,
     categories: Vec<String>,
+    numbered: Option<usize>,
+    pub(super) marks: Vec<f64>,
 }
 
 impl Axis {
@@ -21,6 +23,15 @@ impl Axis {
     /// Names at the positions 0, 1, 2, ..., from the left or from the top.
     pub(crate) fn categories(names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { categories: names.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    /// So many things, such as ranks, at the positions 0, 1, 2, ..., from the left or from the top.
+    pub(crate) fn numbering(label: &str, count: usize) -> Self {
+        Self { numbered: Some(count), ..Self::new(label, "") }
+    }
+
+    pub(super) fn runs_downwards(&self) -> bool {
+        self.has_categories() || self.numbered.is_some()
     }
 
     /// For values whose ratios matter.
@@ -56,6 +67,10 @@ impl Axis {
         if self.has_categories() {
             let ticks = (0..).map(f64::from).zip(self.categories.iter().cloned()).collect();
             Scale { ends: [-0.5, self.categories.len() as f64 - 0.5], logarithmic: false, ticks, title: String::new() }
+        } else if let Some(count) = self.numbered {
+            let marks = (0..count).step_by(count.div_ceil(8).next_power_of_two());
+            let ticks = marks.map(|mark| (mark as f64, mark.to_string())).collect();
+            Scale { ends: [-0.5, count as f64 - 0.5], logarithmic: false, ticks, title: self.label.clone() }
         } else if self.logarithmic {
             self.logarithmic_scale(low, high)
         } else {
@@ -99,15 +114,19 @@ impl Axis {
             powers(10.0).flat_map(|decade| multiples.iter().map(move |m| m * decade)).filter(inside).collect::<Vec<_>>()
         };
         let choices = [marks(&[1.0]), marks(&[1.0, 2.0, 5.0]), marks(&[1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0])];
-        let marks = if doubling {
+        let marks = if !self.marks.is_empty() {
+            let mut marks = self.marks.clone();
+            marks.dedup_by(|next, kept| (*next / *kept).ln() < (ends[1] - ends[0]) / 12.0);
+            marks
+        } else if doubling {
             powers(2.0).filter(inside).collect()
         } else {
             choices.into_iter().find(|marks| marks.len() >= 3).unwrap_or_else(|| vec![low, high])
         };
         let ticks = marks
             .iter()
-            .step_by(marks.len().div_ceil(8))
-            .map(|&mark| (mark, self.unit.show(mark, if doubling { 9 } else { 4 })))
+            .step_by(if self.marks.is_empty() { marks.len().div_ceil(8) } else { 1 })
+            .map(|&mark| (mark, self.unit.show(mark, if doubling || !self.marks.is_empty() { 9 } else { 4 })))
             .collect();
         Scale { ends, logarithmic: true, ticks, title: format!("{}, log scale", self.label) }
     }

@@ -12,6 +12,7 @@ mod svg;
 mod text;
 
 pub(crate) use axis::Axis;
+pub(super) use svg::legend;
 
 /// Okabe and Ito's colours, which stay apart under every common colour blindness.
 const PALETTE: [&str; 8] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#b8a800"];
@@ -19,15 +20,19 @@ const PALETTE: [&str; 8] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00
 pub(crate) type Point = [f64; 2];
 
 /// The colour of a series.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, serde::Serialize)]
 pub(crate) struct Ink(&'static str);
 
 impl Ink {
     /// For guides and bounds, which are no data.
     pub(crate) const GREY: Self = Self("#6b7580");
+    pub(crate) const PALE: Self = Self("#aab3bc");
+    /// For amounts, the largest first: steps of viridis, whose lightness alone tells them apart.
+    pub(crate) const SHADES: [Self; 5] =
+        [Self("#440154"), Self("#3b528b"), Self("#21918c"), Self("#5ec962"), Self("#e8d51f")];
 
     /// The colour that the series with this position has in every plot.
-    pub(crate) fn nth(position: usize) -> Self {
+    pub(crate) const fn nth(position: usize) -> Self {
         Self(PALETTE[position % PALETTE.len()])
     }
 }
@@ -39,6 +44,17 @@ enum Shape {
     Dots,
     Area,
     Bar,
+    Block,
+    Note(Side),
+}
+
+/// Where a note lies from its point.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Side {
+    Right,
+    Above,
+    /// In white, on a block.
+    Inside,
 }
 
 struct Mark {
@@ -60,6 +76,22 @@ impl Plot {
         Self { x, y, marks: Vec::new(), legend: Vec::new() }
     }
 
+    /// A bar from zero for each name, with its length, the text beside it and its colour.
+    pub(crate) fn of_bars(axis: Axis, bars: impl Iterator<Item = (String, f64, String, Ink)>) -> Self {
+        let bars: Vec<_> = bars.collect();
+        let mut plot = Self::new(axis.including_zero(), Axis::categories(bars.iter().map(|bar| &bar.0)));
+        for (row, (name, length, text, ink)) in (0..).map(f64::from).zip(bars) {
+            plot.block(ink, [0.0, row - 0.3], [length, row + 0.3], format!("{name}: {text}"));
+            plot.note([length, row], Side::Right, text);
+        }
+        plot
+    }
+
+    /// Gives a logarithmic x axis ticks at these rising values in place of round ones, as far as they have room.
+    pub(crate) fn mark_x_at(&mut self, values: impl IntoIterator<Item = f64>) {
+        self.x.marks = values.into_iter().collect();
+    }
+
     /// Takes the next colour and names it in the legend, unless the name is empty.
     pub(crate) fn series(&mut self, name: &str) -> Ink {
         let ink = Ink::nth(self.legend.len());
@@ -74,7 +106,7 @@ impl Plot {
 
     /// Later marks lie on top of earlier ones.
     fn add(&mut self, shape: Shape, ink: Ink, points: impl IntoIterator<Item = Point>, tooltip: Option<String>) {
-        let filled = matches!(shape, Shape::Area | Shape::Bar);
+        let filled = matches!(shape, Shape::Area | Shape::Bar | Shape::Block);
         // A filled shape that leaves a logarithmic axis is cut at its edge.
         let drawn =
             |&[x, y]: &Point| if filled { x.is_finite() && y.is_finite() } else { self.x.shows(x) && self.y.shows(y) };
@@ -109,5 +141,15 @@ impl Plot {
     /// A rectangle between two opposite corners.
     pub(crate) fn bar(&mut self, ink: Ink, [x0, y0]: Point, [x1, y1]: Point, tooltip: impl Into<String>) {
         self.add(Shape::Bar, ink, [[x0, y0], [x1, y0], [x1, y1], [x0, y1]], Some(tooltip.into()));
+    }
+
+    /// Likewise but opaque, for rectangles that do not overlap.
+    pub(crate) fn block(&mut self, ink: Ink, corner: Point, opposite: Point, tooltip: impl Into<String>) {
+        self.add(Shape::Block, ink, [corner, opposite], Some(tooltip.into()));
+    }
+
+    /// A few words at a point.
+    pub(crate) fn note(&mut self, at: Point, side: Side, text: impl Into<String>) {
+        self.add(Shape::Note(side), Ink::GREY, [at], Some(text.into()));
     }
 }

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use rustc_hash::FxHashSet;
 
 use super::axis::Scale;
-use super::{Mark, Plot, Point, Shape};
+use super::{Ink, Mark, Plot, Point, Shape, Side};
 
 const WIDTH: f64 = 600.0;
 /// The mean width of a letter, since no font can be measured here.
@@ -53,23 +53,47 @@ fn shortened(name: &str, room: usize) -> String {
     letters[..room / 3].iter().chain(&['…']).chain(&letters[letters.len() + room / 3 + 1 - room..]).collect()
 }
 
+/// Each entry is a name, its colour, and whether it is only ever a dashed line.
+pub(in crate::report) fn legend<'a>(entries: impl Iterator<Item = (&'a str, Ink, bool)>) -> Markup {
+    html! { ul.legend { @for (name, ink, is_dashed) in entries.filter(|entry| !entry.0.is_empty()) {
+        li { i.dashed[is_dashed] style={ "color:" (ink.0) } {} (name) }
+    } } }
+}
+
 impl Plot {
+    fn is_only_dashed(&self, ink: Ink) -> bool {
+        let mut shapes =
+            self.marks.iter().filter(|mark| mark.ink == ink && !matches!(mark.shape, Shape::Note(_))).peekable();
+        shapes.peek().is_some() && shapes.all(|mark| mark.shape == Shape::Dashes)
+    }
+
+    /// The width that notes need beyond the last point.
+    fn room_for_notes(&self) -> f64 {
+        let notes =
+            self.marks.iter().filter(|mark| mark.shape == Shape::Note(Side::Right)).flat_map(|mark| &mark.tooltip);
+        0.85 * LETTER * notes.map(|text| text.chars().count()).max().unwrap_or(0) as f64
+    }
+
     pub(in crate::report) fn markup(&self, description: &str) -> Markup {
-        const LONGEST_NAME: usize = 24;
+        const LONGEST_NAME: usize = 26;
         let values = |axis: usize| self.marks.iter().flat_map(|mark| &mark.points).map(move |point| point[axis]);
         let (x, y) = (self.x.scale(values(0)), self.y.scale(values(1)));
         let widest = y.ticks.iter().map(|tick| tick.1.chars().count().min(LONGEST_NAME)).max().unwrap_or(0);
         let left = LETTER * widest as f64 + if y.title.is_empty() { 14.0 } else { 36.0 };
         let bottom = if self.y.has_categories() { (20.0 * y.ticks.len() as f64).max(290.0) } else { 290.0 };
-        let frame = Frame { x, y, left, right: WIDTH - 20.0, top: 8.0, bottom, y_downwards: self.y.has_categories() };
+        let frame = Frame {
+            x,
+            y,
+            left,
+            right: WIDTH - self.room_for_notes().max(20.0),
+            top: 8.0,
+            bottom,
+            y_downwards: self.y.runs_downwards(),
+        };
         let Frame { x, y, right, top, .. } = &frame;
         let room = (((right - left) / LETTER) as usize / x.ticks.len().max(1)).max(3);
         html! {
-            ul.legend {
-                @for (name, ink) in self.legend.iter().filter(|entry| !entry.0.is_empty()) {
-                    li { i style={ "background:" (ink.0) } {} (name) }
-                }
-            }
+            (legend(self.legend.iter().map(|(name, ink)| (name.as_str(), *ink, self.is_only_dashed(*ink)))))
             svg viewBox={ "0 0 " (WIDTH) " " (bottom + 48.0) } role="img" aria-label=(description) {
                 @for (value, label) in &x.ticks {
                     @let at = frame.across(*value);
@@ -96,6 +120,7 @@ impl Plot {
 
     fn draw(&self, mark: &Mark, frame: &Frame) -> Markup {
         let (colour, path) = (mark.ink.0, || frame.path(&mark.points));
+        let text = mark.tooltip.as_deref().unwrap_or_default();
         match mark.shape {
             Shape::Line => {
                 html! { polyline points=(path()) fill="none" stroke=(colour) stroke-width="1.8" stroke-linejoin="round" {} }
@@ -105,8 +130,27 @@ impl Plot {
             }
             Shape::Area => html! { polygon points=(path()) fill=(colour) fill-opacity="0.2" {} },
             Shape::Bar => html! {
-                polygon points=(path()) fill=(colour) fill-opacity="0.7" { @if let Some(text) = &mark.tooltip { title { (text) } } }
+                polygon points=(path()) fill=(colour) fill-opacity="0.7" { title { (text) } }
             },
+            Shape::Block => {
+                let &[[x0, y0], [x1, y1]] = &mark.points[..] else { return html! {} };
+                let ([x0, x1], [y0, y1]) = ([x0, x1].map(|x| frame.across(x)), [y0, y1].map(|y| frame.down(y)));
+                let [width, height] = [x1 - x0, y1 - y0].map(|side| tenths(side.abs()));
+                html! { rect x=(x0.min(x1)) y=(y0.min(y1)) width=(width) height=(height) fill=(colour) { title { (text) } } }
+            }
+            Shape::Note(side) => {
+                let (dx, dy, anchor) = match side {
+                    Side::Right => (5.0, 4.0, "start"),
+                    Side::Above => (0.0, -9.0, "middle"),
+                    Side::Inside => (0.0, 4.0, "middle"),
+                };
+                // Kept within the frame, but for those that were given room beside it.
+                let half = if anchor == "middle" { 0.45 * LETTER * text.chars().count() as f64 } else { 0.0 };
+                html! { @for &[x, y] in &mark.points {
+                    @let x = tenths(frame.across(x).max(frame.left + half).min(WIDTH - half) + dx);
+                    text.note.inside[side == Side::Inside] x=(x) y=(tenths(frame.down(y) + dy).max(10.0)) text-anchor=(anchor) { (text) }
+                } }
+            }
             Shape::Dots => {
                 let few = mark.points.len() <= MOST_TOOLTIPS;
                 let mut taken = FxHashSet::default();

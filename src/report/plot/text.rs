@@ -43,7 +43,7 @@ impl Plot {
                         }
                     }
                 }
-                Shape::Area | Shape::Bar => {}
+                Shape::Area | Shape::Bar | Shape::Block | Shape::Note(_) => {}
             }
         }
 

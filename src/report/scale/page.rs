@@ -4,23 +4,70 @@ use super::{LOSSES, ranks};
 use crate::models::scaling::Mode;
 use crate::report::page::{Illustrated, Page};
 use crate::report::percent;
-use crate::report::plot::{Axis, Ink, Plot};
+use crate::report::plot::{Axis, Ink, Plot, Side};
 use crate::study::scale::{Point, Scaling};
+use crate::table::Unit;
+use crate::units::{Joules, Seconds, significant};
+
+/// With more counts than this, values beside the dots would run into each other.
+const MOST_NOTES: usize = 8;
+/// A part of a bar that is this wide has room for its value.
+const ROOMY: f64 = 0.09;
+
+/// The makespan with instant messages and no contention for memory.
+fn unhindered(point: &Point) -> f64 {
+    point.split_s.parts()[..3].iter().sum()
+}
 
 impl Scaling {
+    /// Marks the counts that were run, and writes each one's value beside its dot.
+    fn annotated(&self, mut plot: Plot, side: Side, value: impl Fn(&Point) -> (f64, String)) -> Plot {
+        plot.mark_x_at(self.points.iter().map(|point| f64::from(point.ranks)));
+        for point in self.points.iter().filter(|_| self.points.len() <= MOST_NOTES) {
+            let (y, text) = value(point);
+            plot.note([f64::from(point.ranks), y], side, text);
+        }
+        plot
+    }
+
+    /// Adds what no network can beat, unless that is the ideal or what was simulated.
+    fn bound(&self, plot: &mut Plot, value: impl Fn(&Point, f64) -> f64) {
+        let differs = |time: fn(&Point) -> f64| {
+            self.points.iter().any(|point| (unhindered(point) / time(point) - 1.0).abs() > 0.05)
+        };
+        if differs(|point| point.makespan_s) && differs(|point| point.makespan_s * point.efficiency) {
+            plot.name_ink("instant messages, unshared memory", Ink::nth(2));
+            plot.dashed_line(Ink::nth(2), self.curve(|point| Some(value(point, unhindered(point)))));
+        }
+    }
+
+    /// Adds the band of 90% of the runs. `value` turns a point's time into what is plotted.
+    fn band(&self, plot: &mut Plot, value: impl Fn(&Point, f64) -> f64) {
+        let interval =
+            |point: &Point| Some((f64::from(point.ranks), point.makespan_interval_s?.map(|time| value(point, time))));
+        plot.band(Ink::nth(0), &self.points.iter().filter_map(interval).collect::<Vec<_>>());
+    }
+
+    fn speedup_figure(&self) -> Plot {
+        let (mut plot, speedup) = (self.speedup_plot(), |point: &Point, time| point.speedup * point.makespan_s / time);
+        self.bound(&mut plot, speedup);
+        self.band(&mut plot, speedup);
+        self.annotated(plot, Side::Above, |point| (point.speedup, format!("{}×", significant(point.speedup, 3))))
+    }
+
     fn time_plot(&self) -> Plot {
         let axis = Axis::new("time", "s");
         let axis = if self.scaling == Mode::Weak { axis.including_zero() } else { axis.logarithmic() };
         let ideal = self.curve(|point| Some(point.makespan_s * point.efficiency));
         let mut plot = self.plot(axis, self.curve(|point| Some(point.makespan_s)), ideal, None);
-        let interval = |point: &Point| Some((f64::from(point.ranks), point.makespan_interval_s?));
-        plot.band(Ink::nth(0), &self.points.iter().filter_map(interval).collect::<Vec<_>>());
-        plot
+        self.bound(&mut plot, |_, time| time);
+        self.band(&mut plot, |_, time| time);
+        self.annotated(plot, Side::Above, |point| (point.makespan_s, Seconds(point.makespan_s).to_string()))
     }
 
     fn loss_plot(&self) -> Plot {
         let counts = Axis::categories(self.points.iter().map(|point| ranks(point.ranks)));
-        let mut plot = Plot::new(Axis::new("share of the core time, %", "").including_zero(), counts);
+        let mut plot = Plot::new(Axis::new("share of the core time", "%").including_zero(), counts);
         let kept = plot.series("efficiency");
         let visible = self.visible_losses();
         visible.iter().for_each(|&at| plot.name_ink(LOSSES[at].name, Ink::nth(LOSSES[at].colour)));
@@ -31,16 +78,37 @@ impl Scaling {
             for (end, (ink, name, share)) in
                 self.stack(point).into_iter().zip([(kept, "efficiency", point.efficiency)].into_iter().chain(losses))
             {
-                plot.bar(
-                    ink,
-                    [100.0 * start, row - 0.35],
-                    [100.0 * end, row + 0.35],
-                    format!("{name}: {}", percent(share)),
-                );
+                let (time, whole) = (Seconds(share * point.makespan_s), Seconds(point.makespan_s));
+                let tooltip = format!("{name}: {}, or {time} of {whole}", percent(share));
+                plot.block(ink, [100.0 * start, row - 0.35], [100.0 * end, row + 0.35], tooltip);
+                if end - start > ROOMY {
+                    plot.note([100.0 * start.midpoint(end), row], Side::Inside, format!("{:.0}%", 100.0 * share));
+                }
                 start = end;
             }
         }
         plot
+    }
+
+    fn highlight(&self, page: &mut Page) {
+        let (first, at) = (&self.points[0], |count| self.points.iter().find(|point| point.ranks == count));
+        if let Some(point) = at(self.efficient_ranks) {
+            let meaning = format!("at {} efficiency, in {}", percent(point.efficiency), Seconds(point.makespan_s));
+            page.highlight(ranks(point.ranks), meaning);
+        }
+        if let Some(point) = at(self.fastest_ranks).filter(|point| point.ranks != first.ranks) {
+            let (count, base) = (ranks(point.ranks), format!("{} on {}", Seconds(first.makespan_s), first.ranks));
+            page.highlight(Seconds(point.makespan_s), format!("on {count}, against {base}"));
+            let name = if self.scaling == Mode::Weak { "scaled speed-up" } else { "speed-up" };
+            let ideal = significant(f64::from(point.ranks) / f64::from(first.ranks), 5);
+            page.highlight(format!("{}×", significant(point.speedup, 3)), format!("{name}, of an ideal {ideal}×"));
+        }
+        let energies = self.points.iter().filter_map(|point| Some((point.energy_j?, point.ranks)));
+        if let Some((joules, count)) =
+            energies.min_by(|a, b| a.0.total_cmp(&b.0)).filter(|_| self.scaling == Mode::Strong)
+        {
+            page.highlight(Joules(joules), format!("the least energy, on {}", ranks(count)));
+        }
     }
 }
 
@@ -48,25 +116,25 @@ impl Illustrated for Scaling {
     fn page(&self) -> Page {
         let mut page = Page::new(self.title());
         self.answer().into_iter().for_each(|sentence| page.say(sentence));
+        self.highlight(&mut page);
         let base = ranks(self.points[0].ranks);
-        page.figure("Speed-up", &self.speedup_plot(), &format!("Over {base}. Only the dots were simulated."));
+        let has_noise = self.points.iter().any(|point| point.makespan_interval_s.is_some());
+        let noise = if has_noise { "Medians; the band holds 90% of the runs." } else { "Without noise." };
+        let caption =
+            format!("Over {} on {base}. Only the dots were simulated. {noise}", Seconds(self.points[0].makespan_s));
+        page.figure("Speed-up", &self.speedup_figure(), &caption);
         let caption = format!("Each loss is what that cost adds beyond its share on {base}.");
         page.figure("Efficiency, and where it is lost", &self.loss_plot(), &caption);
-        let has_noise = self.points.iter().any(|point| point.makespan_interval_s.is_some());
-        let caption = if has_noise { "Medians; the band holds 90% of the runs." } else { "Without noise." };
-        page.figure("Time", &self.time_plot(), caption);
-        let energy = self.curve(|point| point.energy_j);
-        let (heading, axis, spent, caption) = if energy.is_empty() {
-            (
-                "Core-hours",
-                Axis::new("core-hours", ""),
-                self.curve(|point| Some(point.core_hours)),
-                "Ranks times hours.",
-            )
-        } else {
-            ("Energy", Axis::new("energy", "J"), energy, "Of the hosts used, their idle cores included.")
+        page.figure("Time", &self.time_plot(), noise);
+        let (heading, unit, caption) = match self.points.iter().all(|point| point.energy_j.is_some()) {
+            true => ("Energy", "J", "Of the hosts used, their idle cores included."),
+            false => ("Core-hours", "", "Ranks times hours."),
         };
-        page.figure(heading, &self.plot(axis.including_zero(), spent, Vec::new(), None), caption);
+        let spent = |point: &Point| point.energy_j.filter(|_| unit == "J").unwrap_or(point.core_hours);
+        let axis = Axis::new(&heading.to_lowercase(), unit).including_zero();
+        let plot = self.plot(axis, self.curve(|point| Some(spent(point))), Vec::new(), None);
+        let value = |point: &Point| (spent(point), Unit::new(unit).show(spent(point), 3));
+        page.figure(heading, &self.annotated(plot, Side::Above, value), caption);
         page.table("By rank count", self.table());
         if !self.visible_losses().is_empty() {
             page.table("Efficiency lost to", self.loss_table());

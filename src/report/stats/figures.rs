@@ -29,10 +29,8 @@ pub(crate) fn distributions(page: &mut Page, groups: &[Summary], quantity: &str,
     let mut normal = Plot::new(Axis::new("normal quantile", "standard deviations"), axis.clone());
     let mut order = Plot::new(Axis::new("run", ""), axis);
     for Summary { name, sample, .. } in groups {
-        let step =
-            |rank: usize| [rank, rank + 1].map(|count| [sample.sorted()[rank], 100.0 * count as f64 / sample.n()]);
         let ink = shares.series(name);
-        shares.line(ink, ranks(sample).flat_map(step));
+        shares.line(ink, steps(sample));
         add_quantiles(&mut normal, name, sample);
         let ink = order.series(name);
         order.points(ink, sample.values().iter().zip(1..).map(|(&value, run)| [f64::from(run), value]));
@@ -40,6 +38,12 @@ pub(crate) fn distributions(page: &mut Page, groups: &[Summary], quantity: &str,
     page.figure("Distribution function", &shares, "The share of the runs at or below each value. A curve wholly to the left of another is lower at every quantile.");
     page.figure("Normal Q-Q", &normal, "Normal values follow the dashed line, which passes through the quartiles. A bend upwards on the right is a long upper tail.");
     page.figure("Run order", &order, "Independent runs form a level band. A slope is drift, a tail at the start is warm-up, and waves are autocorrelation.");
+}
+
+/// The corners of the distribution function, in percent.
+pub(crate) fn steps(sample: &Sample) -> impl Iterator<Item = [f64; 2]> {
+    let step = |rank: usize| [rank, rank + 1].map(|count| [sample.sorted()[rank], 100.0 * count as f64 / sample.n()]);
+    ranks(sample).flat_map(step)
 }
 
 /// Evenly spaced ranks, with the first and the last.

@@ -2,10 +2,11 @@
 //!
 //! `ranks` steps them, `protocol` moves their messages, `mailbox` matches those, `collectives` expands a collective
 //! into messages, and `diagnosis` says what went wrong in a program that cannot finish. Over ordered
-//! connections, `inbox` moves the messages. If asked, an `observer` follows the critical path. `named` and
-//! `background` add what only recorded programs do.
+//! connections, `inbox` moves the messages. If asked, an `observer` follows the critical path, and a `chronicle` notes
+//! what happened when. `named` and `background` add what only recorded programs do.
 
 mod background;
+mod chronicle;
 mod collectives;
 mod diagnosis;
 mod inbox;
@@ -24,11 +25,13 @@ use crate::platform::mpi::MpiModel;
 use crate::platform::{HostId, Platform};
 use crate::progress::Progress;
 use crate::slab::{Slab, index};
+use crate::timeline::ranks::RankLog;
 use crate::workload::mpi::{Actions, Rank};
 use collectives::Planner;
 use inbox::Inboxes;
 use named::Named;
-use observer::Observer;
+use observer::Observers;
+pub(crate) use observer::Watch;
 use protocol::{Message, Request};
 use ranks::RankState;
 pub(crate) use ranks::Times;
@@ -45,6 +48,7 @@ pub(crate) struct Replayed {
     pub(crate) ranks: Vec<Times>,
     pub(crate) usage: Usage,
     pub(crate) observed: Option<Observed>,
+    pub(crate) log: Option<Box<RankLog>>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -68,7 +72,7 @@ struct Replay<'a> {
     requests: Slab<Request>,
     inboxes: Option<Box<Inboxes<'a>>>,
     named: Option<Box<Named>>,
-    observer: Option<Box<Observer>>,
+    observer: Option<Box<Observers>>,
     /// One more than the tests that have failed in a row, on any rank.
     test_streak: u32,
     /// How many waits and tests named no open request, and the first of them.
@@ -81,7 +85,7 @@ pub(crate) fn replay(
     actions: &mut dyn Actions,
     hosts: &[HostId],
     chance: Chance,
-    is_observed: bool,
+    watch: Watch,
     progress: &Progress,
 ) -> Result<Replayed> {
     let mut residents = vec![0; platform.hosts.len()];
@@ -100,7 +104,7 @@ pub(crate) fn replay(
         requests: Slab::default(),
         inboxes: Inboxes::new(&platform.mpi, hosts.len()),
         named: None,
-        observer: is_observed.then(|| Observer::new(hosts.len())),
+        observer: Observers::new(watch, hosts.len()),
         test_streak: 1,
         idle_waits: (0, None),
     };
@@ -110,6 +114,7 @@ pub(crate) fn replay(
     Ok(Replayed {
         ranks: replay.ranks.iter().map(|rank| rank.times).collect(),
         observed: replay.observed(),
+        log: replay.take_log(),
         usage: replay.machine.finish(),
         warnings,
     })

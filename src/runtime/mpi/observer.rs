@@ -6,6 +6,7 @@
 use std::rc::Rc;
 
 use super::Replay;
+use super::chronicle::Chronicle;
 use super::protocol::{COMPLETE, Stage};
 use super::ranks::Phase;
 use crate::runtime::path::{Doing, Observed, Tally};
@@ -29,6 +30,28 @@ pub(super) enum Event {
     Read(u32, Rank),
     /// This request has completed, and so its blocked owner goes on.
     Wakes(u32),
+}
+
+/// What is to be learnt from a replay besides its times. Each part costs time and memory.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Watch {
+    pub(crate) critical_path: bool,
+    /// Asks for a log, which keeps up to so many states and messages exactly.
+    pub(crate) logged_events: Option<usize>,
+}
+
+pub(super) struct Observers {
+    path: Option<Observer>,
+    pub(super) chronicle: Option<Box<Chronicle>>,
+}
+
+impl Observers {
+    /// None if there is nothing to watch.
+    pub(super) fn new(watch: Watch, ranks: usize) -> Option<Box<Self>> {
+        let path = watch.critical_path.then(|| Observer::new(ranks));
+        let chronicle = watch.logged_events.map(|most| Chronicle::new(ranks, most));
+        (path.is_some() || chronicle.is_some()).then(|| Box::new(Self { path, chronicle }))
+    }
 }
 
 struct Step {
@@ -89,21 +112,21 @@ struct WatchedMessage {
     is_in_flight: bool,
 }
 
-pub(super) struct Observer {
+struct Observer {
     ranks: Vec<WatchedRank>,
     messages: Vec<WatchedMessage>,
     message_of_request: Vec<u32>,
 }
 
-fn slot<T: Clone + Default>(slots: &mut Vec<T>, id: u32) -> &mut T {
+pub(super) fn slot<T: Clone + Default>(slots: &mut Vec<T>, id: u32) -> &mut T {
     slots.resize(slots.len().max(id as usize + 1), T::default());
     &mut slots[id as usize]
 }
 
 impl Observer {
-    pub(super) fn new(ranks: usize) -> Box<Self> {
+    fn new(ranks: usize) -> Self {
         let ranks = vec![WatchedRank::default(); ranks];
-        Box::new(Self { ranks, messages: Vec::new(), message_of_request: Vec::new() })
+        Self { ranks, messages: Vec::new(), message_of_request: Vec::new() }
     }
 
     fn hold_back(&mut self, message: u32, rank: Rank) {
@@ -149,7 +172,9 @@ impl Replay<'_> {
     #[cold]
     #[inline(never)]
     fn tell_observer(&mut self, event: Event) {
-        let (Some(observer), now) = (&mut self.observer, self.machine.engine.now()) else { return };
+        self.tell_chronicle(event);
+        let Some(observer) = self.observer.as_mut().and_then(|all| all.path.as_mut()) else { return };
+        let now = self.machine.engine.now();
         let ends = |message: u32| [self.messages[message].label.source, self.messages[message].destination];
         match event {
             Event::Resumes(rank) => {
@@ -191,7 +216,7 @@ impl Replay<'_> {
 
     /// Once the replay has ended.
     pub(super) fn observed(&self) -> Option<Observed> {
-        let ranks = &self.observer.as_ref()?.ranks;
+        let ranks = &self.observer.as_ref()?.path.as_ref()?.ranks;
         let last = ranks.iter().map(|rank| &rank.chain).rev().max_by(|a, b| a.end().total_cmp(&b.end()))?;
         let mut tally = Tally::default();
         for step in std::iter::successors(last.0.as_ref(), |step| step.before.0.as_ref()) {

@@ -12,6 +12,7 @@ use crate::platform::what_if::Change;
 use crate::progress::Progress;
 use crate::stats::sample::Sample;
 use crate::study::prediction::Prediction;
+use crate::study::provenance::Provenance;
 use crate::study::scenario::{Conditions, Scenario, distinct_warnings, run_all};
 
 /// On a platform that has noise, unless told otherwise.
@@ -23,7 +24,7 @@ pub(crate) fn compare(
     weights: &[f64],
     conditions: &Conditions,
     progress: &Progress,
-) -> Result<Comparison> {
+) -> Result<(Comparison, Provenance)> {
     if platforms.len() < 2 {
         return Err(
             Error::new("a comparison takes two platforms or more", "give the option once for each").at("--platform")
@@ -55,7 +56,7 @@ pub(crate) fn compare(
         cells: cells.collect::<Result<_>>()?,
         warnings: distinct_warnings(&predictions),
     };
-    Ok(outcomes.rank(&shares))
+    Ok((outcomes.rank(&shares), Provenance::new(conditions, &scenarios)))
 }
 
 fn names(paths: &[PathBuf]) -> Result<Vec<String>> {

@@ -1,0 +1,77 @@
+//! Timelines for other viewers. Spans on one lane never overlap there, since neither format allows it.
+
+mod paje;
+mod perfetto;
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use crate::error::{Error, Result};
+use crate::files;
+use crate::timeline::{LaneId, Timeline};
+
+#[derive(Clone, Copy)]
+enum Format {
+    Perfetto,
+    Paje,
+}
+
+/// A file to write, in the format that its ending names.
+#[derive(Clone)]
+pub(crate) struct Export {
+    path: PathBuf,
+    format: Format,
+}
+
+impl FromStr for Export {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let path = PathBuf::from(text);
+        let format = match path.extension().map(|ending| ending.to_ascii_lowercase()) {
+            Some(ending) if ending == "json" => Format::Perfetto,
+            Some(ending) if ending == "paje" => Format::Paje,
+            _ => {
+                return Err(Error::new("this name gives no format", "end it in .json for Perfetto, or .paje for ViTE"));
+            }
+        };
+        // A task graph ends in .json too.
+        if matches!(format, Format::Perfetto) && holds_other_data(&path) {
+            return Err(Error::new("this file exists and is not a timeline", "give another name, or remove it"));
+        }
+        Ok(Self { path, format })
+    }
+}
+
+fn holds_other_data(path: &Path) -> bool {
+    let head = path.is_file().then(|| super::source::Source::File(path.to_owned()).head());
+    head.and_then(Result::ok).is_some_and(|head| !head.is_empty() && !head.contains("\"traceEvents\""))
+}
+
+impl Export {
+    pub(crate) fn write(&self, timeline: &Timeline) -> Result<()> {
+        let timeline = timeline.arranged();
+        files::write_whole(&self.path, |out| match self.format {
+            Format::Perfetto => perfetto::write(&timeline, out),
+            Format::Paje => paje::write(&timeline, out),
+        })
+    }
+}
+
+/// A message, or else a dependency: from the end of one task to the start of another.
+struct Arrow {
+    ends: [(LaneId, f64); 2],
+    bytes: Option<u64>,
+}
+
+fn arrows(timeline: &Timeline) -> impl Iterator<Item = Arrow> {
+    let messages = timeline.messages.iter().map(|message| Arrow {
+        ends: [(message.from, message.left), (message.to, message.arrived)],
+        bytes: Some(message.bytes),
+    });
+    messages.chain(timeline.dependencies.iter().map(|pair| {
+        let [parent, child] = pair.map(|span| timeline.spans[span as usize]);
+        // In a real run, two clocks may disagree.
+        Arrow { ends: [(parent.lane, parent.end.min(child.start)), (child.lane, child.start)], bytes: None }
+    }))
+}

@@ -1,0 +1,104 @@
+//! The page of a task graph or a recorded run.
+
+use super::MOST_ROWS;
+use crate::analysis::anomalies::{Judged, KernelFit};
+use crate::error::excerpt;
+use crate::report::page::{Illustrated, Page};
+use crate::report::plot::{Axis, Ink, Plot};
+use crate::report::{percent, timeline};
+use crate::study::inspection::{GraphShape, Inspection};
+use crate::timeline::Timeline;
+use crate::units::{Flop, Seconds};
+
+const MOST_DELAYS: usize = 30;
+const MOST_FITS: usize = 4;
+/// Of a kernel's ordinary tasks, and again of its anomalous ones.
+const MOST_DOTS: usize = 500;
+
+impl Illustrated for Inspection {
+    fn page(&self) -> Page {
+        let mut page = Page::new(&self.workload);
+        if let Some(anomalies) = &self.anomalies {
+            page.say(format!("{}.", super::verdict(anomalies)));
+            super::clusters(anomalies).iter().for_each(|sentence| page.say(format!("{sentence}.")));
+        }
+        self.graph.iter().for_each(|graph| describe_graph(&mut page, graph));
+        self.measured_s.inspect(|&time| page.highlight(Seconds(time), "for the recorded run"));
+        let dated = self.timeline.as_ref().filter(|run| !run.is_undated);
+        dated.inspect(|run| timeline::show_tasks(&mut page, "The recorded run", run, "s", ""));
+        if let Some((anomalies, run)) = self.anomalies.as_ref().zip(self.timeline.as_ref()) {
+            let mut fits: Vec<&KernelFit> = anomalies.kernels.iter().collect();
+            fits.sort_by_key(|fit| std::cmp::Reverse((fit.flagged, fit.tasks)));
+            fits.iter().take(MOST_FITS).for_each(|fit| show_fit(&mut page, fit, run, anomalies.confidence));
+            page.table("Longest delays", super::delays(anomalies).first(MOST_DELAYS));
+            page.table("Each kernel's fit", super::fits(anomalies));
+        }
+        self.graph.iter().for_each(|graph| show_graph(&mut page, graph));
+        page.set_up("Resources", super::lanes(&self.resources));
+        page
+    }
+}
+
+pub(in crate::report) fn describe_graph(page: &mut Page, graph: &GraphShape) {
+    let [work, path] = graph.work_and_path();
+    page.say(match graph.parallelism {
+        Some(parallelism) => {
+            format!("{}: its work is {work}, and its critical path {path}.", super::ceiling(parallelism, "No"))
+        }
+        None => "The graph states neither times nor flop.".to_owned(),
+    });
+    page.say(format!("It has {}.", graph.size()));
+}
+
+pub(in crate::report) fn show_graph(page: &mut Page, graph: &GraphShape) {
+    let is_timed = graph.work_s.is_some();
+    let unit = if is_timed { "s" } else { "flop" };
+    if let Some(ideal) = &graph.unconstrained {
+        let note =
+            "Every task starts as soon as its parents end, and data move in no time: the length is the critical path.";
+        timeline::show_tasks(page, "With unlimited workers", ideal, unit, note);
+    }
+    let total = graph.kernels.iter().map(|kernel| if is_timed { kernel.time_s } else { kernel.flop }).sum::<f64>();
+    if graph.kernels.iter().all(|kernel| kernel.name.is_empty()) {
+        return;
+    }
+    let bars = graph.kernels.iter().take(MOST_ROWS).map(|kernel| {
+        let work = if is_timed { kernel.time_s } else { kernel.flop };
+        let shown = if is_timed { Seconds(work).to_string() } else { Flop(work).to_string() };
+        (excerpt(&kernel.name), work, format!("{shown}, {}", percent(work / total)), Ink::nth(0))
+    });
+    if total > 0.0 {
+        let caption = format!("Summed over each kernel's tasks, for up to {MOST_ROWS} kernels.");
+        page.figure("Work by kernel", &Plot::of_bars(Axis::new("work", unit), bars), &caption);
+    }
+    page.table("Kernels", super::kernels(graph));
+}
+
+fn show_fit(page: &mut Page, fit: &KernelFit, run: &Timeline, confidence: f64) {
+    // Where work explains nothing, the tasks lie in the order of the file.
+    let x = |place: usize, task: &Judged| {
+        if fit.power.is_some() { run.spans[task.span].amount } else { place as f64 + 1.0 }
+    };
+    let mut tasks: Vec<(f64, &Judged)> =
+        fit.judged.iter().enumerate().map(|(place, task)| (x(place, task), task)).collect();
+    tasks.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let across = Axis::new(if fit.power.is_some() { "work: flop, or else size" } else { "task" }, "");
+    let mut plot = Plot::new(across.including_zero(), Axis::new("duration", "s").including_zero());
+    let (ordinary, anomalous, expected) = (plot.series("ordinary"), plot.series("anomalous"), Ink::nth(6));
+    plot.name_ink("expected", expected);
+    plot.name_ink(&format!("top of the {}% prediction interval", 100.0 * confidence), Ink::GREY);
+    let curve = || tasks.iter().step_by(tasks.len().div_ceil(MOST_DOTS)).chain(tasks.last());
+    plot.line(expected, curve().map(|(x, task)| [*x, task.expected]));
+    plot.dashed_line(Ink::GREY, curve().map(|(x, task)| [*x, task.limit]));
+    for (ink, is_flagged, count) in [(ordinary, false, fit.tasks - fit.flagged), (anomalous, true, fit.flagged)] {
+        let shown =
+            tasks.iter().filter(|task| task.1.is_flagged == is_flagged).step_by(count.div_ceil(MOST_DOTS).max(1));
+        plot.points(ink, shown.map(|(x, task)| [*x, run.spans[task.span].duration()]));
+    }
+    let sampled =
+        if fit.tasks > MOST_DOTS { format!(" Up to {MOST_DOTS} of each sort are drawn.") } else { String::new() };
+    let caption =
+        format!("{} of {} tasks are anomalous. A delay too small to matter is not.{sampled}", fit.flagged, fit.tasks);
+    let kernel = if fit.kernel.is_empty() { "Tasks".to_owned() } else { excerpt(&fit.kernel) };
+    page.figure(&format!("{kernel} on {}", fit.kind.name()), &plot, &caption);
+}

@@ -1,0 +1,87 @@
+//! The page of a simulation.
+
+use super::page::{Illustrated, Page};
+use super::plot::{Axis, Ink, Plot};
+use super::{counted, distribution, explanation, percent, prediction, schedule, timeline};
+use crate::study::explain::Explanation;
+use crate::study::prediction::{Detail, Prediction, Ranks};
+use crate::study::schedule::Schedule;
+use crate::units::{Bytes, Joules, Seconds, significant};
+
+impl Illustrated for Prediction {
+    fn page(&self) -> Page {
+        let (mut page, makespan, machine) = (Page::new(self.setting()), self.makespan_s, &self.machine);
+        page.say(format!("Predicted run time: {}", Seconds(makespan)));
+        page.say(match self.distribution() {
+            Some(runs) => format!("The figures show one run: {}.", distribution::summary(runs)),
+            None => "That is one run with mean times, so its variability is unknown.".to_owned(),
+        });
+        match &self.detail {
+            Detail::Ranks(ranks) => show_ranks(&mut page, ranks, makespan),
+            Detail::Tasks(tasks) => show_tasks(&mut page, tasks, makespan),
+        }
+        self.distribution().inspect(|runs| distribution::show(&mut page, runs));
+        self.explanation.iter().for_each(|why| show_explanation(&mut page, why, makespan));
+        if machine.messages > 0 {
+            page.highlight(
+                Bytes(machine.traffic),
+                format!("sent in {}", counted(machine.messages as usize, "message")),
+            );
+        }
+        machine.used_hosts_energy_j.inspect(|&joules| page.highlight(Joules(joules), "of energy on the hosts used"));
+        machine.cost.inspect(|&cost| page.highlight(significant(cost, 3), "at the hourly price of the hosts used"));
+        page.table("Links", prediction::links(machine));
+        page
+    }
+}
+
+fn show_ranks(page: &mut Page, ranks: &Ranks, makespan: f64) {
+    if makespan > 0.0 {
+        for (name, seconds) in ranks.parts(makespan) {
+            page.highlight(percent(seconds / makespan), format!("{name}: {} of the mean rank", Seconds(seconds)));
+        }
+    }
+    ranks.imbalance().inspect(|sentence| page.say(format!("{sentence}.")));
+    ranks.log.iter().for_each(|log| timeline::show_ranks(page, log));
+}
+
+fn show_tasks(page: &mut Page, tasks: &Schedule, makespan: f64) {
+    let (path, area) = (Seconds(tasks.critical_path_s), Seconds(tasks.area_bound_s));
+    if let Some(gap) = tasks.gap.map(percent) {
+        page.say(format!("No schedule can beat the critical path, {path}, or the area bound, {area}."));
+        page.highlight(gap, format!("above the higher bound, {}", Seconds(path.0.max(area.0))));
+    }
+    tasks.measured_s.inspect(|&time| page.say(format!("The run that the file records took {}.", Seconds(time))));
+    page.say(format!("{}.", schedule::time_sources(tasks)));
+    let idle: f64 = tasks.resources.iter().map(|resource| resource.idle_s).sum();
+    let share = schedule::idle_share(&tasks.resources.iter().collect::<Vec<_>>());
+    page.highlight(percent(share), format!("idle: {} over all workers", Seconds(idle)));
+    tasks.timeline.iter().for_each(|run| timeline::show_tasks(page, "Timeline", run, "s", ""));
+
+    let bounds = [("critical path", path.0), ("area bound", area.0)].map(|(name, time)| (name, time, Ink::PALE));
+    let runs = tasks.schedulers.iter().map(|run| (run.name, run.makespan_s, Ink::nth(0)));
+    let bars = runs.chain(bounds).map(|(name, time, ink)| (name.to_owned(), time, Seconds(time).to_string(), ink));
+    if makespan > 0.0 {
+        let caption = "Each scheduler that was run, and in grey the bounds that none can beat.";
+        page.figure("Run time and its bounds", &Plot::of_bars(Axis::new("time", "s"), bars), caption);
+    }
+    if tasks.schedulers.len() > 1 {
+        page.table("Schedulers, fastest first", schedule::ranking(tasks));
+    }
+    page.table("Idle time", schedule::resources(&tasks.resources));
+}
+
+fn show_explanation(page: &mut Page, why: &Explanation, makespan: f64) {
+    if makespan == 0.0 {
+        return;
+    }
+    why.observed.overlap.inspect(|&share| page.say(format!("{}.", explanation::overlap(share))));
+    let upgrades = why.what_if.iter().map(|what_if| {
+        let text = format!("{}, {} saved", Seconds(what_if.makespan_s), percent(what_if.gain));
+        (explanation::upgrade(what_if.change).to_owned(), what_if.makespan_s, text, Ink::nth(0))
+    });
+    let now = ("as it is".to_owned(), makespan, Seconds(makespan).to_string(), Ink::PALE);
+    let plot = Plot::of_bars(Axis::new("run time", "s"), upgrades.chain([now]));
+    page.figure("What a better machine would gain", &plot, "Each bar is a simulation with that one change.");
+    page.table("The critical path", explanation::places(&why.observed.critical_path, makespan));
+}

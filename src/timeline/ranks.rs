@@ -1,0 +1,76 @@
+//! What the ranks of an MPI program did, in a replay or in a real run. Its size is bounded however long the run.
+//!
+//! Every state and message counts towards the sums, and as many as there is room for are also kept exactly. They may
+//! come in any order, such as by time or rank by rank.
+
+use super::occupancy::Occupancy;
+use super::traffic::Traffic;
+use super::{LaneId, LaneKind, Message, Span, Timeline};
+
+/// How many events a page shows exactly, and how many an exported file holds.
+pub(crate) const EVENTS_ON_A_PAGE: usize = 50_000;
+pub(crate) const EVENTS_IN_A_FILE: usize = 5_000_000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum State {
+    #[default]
+    Compute,
+    /// In MPI's overheads, or blocked while a message that it waits for is on its way.
+    Transfer,
+    /// Blocked while nothing that it waits for has left yet, or polling.
+    Wait,
+    Sleep,
+}
+
+impl State {
+    pub(crate) const ALL: [Self; 4] = [Self::Compute, Self::Transfer, Self::Wait, Self::Sleep];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["computing", "transferring", "waiting for a peer", "sleeping"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RankLog {
+    /// Its lanes are the ranks, a span's kernel is a state's name, and its subject the call or line.
+    pub(crate) timeline: Timeline,
+    /// Its kinds are the states.
+    pub(crate) occupancy: Occupancy,
+    pub(crate) traffic: Traffic,
+    most_events: usize,
+}
+
+impl RankLog {
+    pub(crate) fn new(ranks: usize, most_events: usize) -> Self {
+        let lanes = ranks.min(most_events);
+        let mut timeline = Timeline { lanes_left_out: ranks - lanes, ..Timeline::default() };
+        for rank in 0..lanes {
+            timeline.lane(&format!("rank {rank}"), LaneKind::Cpu);
+        }
+        Self { timeline, occupancy: Occupancy::new(ranks, State::ALL.len()), traffic: Traffic::new(ranks), most_events }
+    }
+
+    /// Times count from the start of the run. `subject` is asked only if the state is kept.
+    pub(crate) fn add_state(
+        &mut self,
+        rank: u32,
+        state: State,
+        [start, end]: [f64; 2],
+        subject: impl FnOnce() -> String,
+    ) {
+        self.occupancy.add(rank, state as usize, [start, end]);
+        if end > start && self.timeline.covers(LaneId(rank), start) {
+            let (subject, kernel) = (self.timeline.label(&subject()), self.timeline.label(state.name()));
+            self.timeline.spans.push(Span { lane: LaneId(rank), subject, kernel, start, end, amount: 0.0 });
+            self.timeline.cut_to(self.most_events);
+        }
+    }
+
+    pub(crate) fn add_message(&mut self, message: Message, is_collective: bool) {
+        self.traffic.add([message.from.0, message.to.0], message.bytes, is_collective);
+        if self.timeline.covers(message.from.max(message.to), message.left) {
+            self.timeline.messages.push(message);
+            self.timeline.cut_to(self.most_events);
+        }
+    }
+}

@@ -35,6 +35,7 @@ mod workload;
 pub use error::{Error, Result};
 pub use formats::platform::Overrides;
 pub use platform::Platform;
+pub use platform::loggops::LogGops;
 pub use study::prediction::Prediction;
 pub use study::simulate::{Options, simulate};
 pub use workload::Workload;

@@ -24,8 +24,8 @@ pub(super) struct ScaleArgs {
     #[arg(required = true, value_name = "WORKLOAD")]
     workloads: Vec<PathBuf>,
     /// A TOML or SimGrid XML file, or a built-in name such as fat-tree
-    #[arg(long, value_name = "FILE")]
-    platform: PathBuf,
+    #[arg(long, value_name = "FILE", required_unless_present = "loggops")]
+    platform: Option<PathBuf>,
     /// The counts of ranks, or of cores for a task graph [default: those of the traces]
     #[arg(long, value_name = "N,N,...", value_delimiter = ',', value_parser = rank_count())]
     ranks: Vec<u32>,
@@ -47,14 +47,15 @@ enum Scaling {
     Weak,
 }
 
-pub(super) fn run(args: ScaleArgs, common: &Common) -> Result<ExitCode> {
+pub(super) fn run(mut args: ScaleArgs, common: &Common) -> Result<ExitCode> {
+    let platform = args.conditions.platform_or_plain(args.platform);
     let conditions = args.conditions.conditions(common);
     let mode = args.scaling.map(|scaling| match scaling {
         Scaling::Strong => Mode::Strong,
         Scaling::Weak => Mode::Weak,
     });
     let (scaling, set_up) = showing_progress(|progress| {
-        let series = scale::load(&args.workloads, &args.platform, &args.ranks, &conditions, progress)?;
+        let series = scale::load(&args.workloads, &platform, &args.ranks, &conditions, progress)?;
         let set_up = Provenance::new(&conditions, series.iter().map(|point| &point.1));
         scale::scale(&series, mode, args.efficiency, progress).map(|scaling| (scaling, set_up))
     })?;

@@ -8,6 +8,7 @@ use clap::builder::RangedI64ValueParser;
 
 use super::output::Common;
 use super::overrides::OverrideArgs;
+use crate::platform::loggops::{LogGops, PLAIN_PLATFORM};
 use crate::study::scenario::Conditions;
 use crate::study::simulate::Options;
 use crate::workload::mpi::MOST_RANKS;
@@ -27,16 +28,28 @@ pub(super) struct ConditionArgs {
     /// Seed of that noise
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    /// Use the fast LogGOPS model, with no contention for links: L=2500,o=1500,g=1000,G=6,O=0,S=65535 in ns and bytes,
+    /// some of these, or auto. The rest follow from --platform, or without one are LogGOPSim's defaults
+    #[arg(long, value_name = "PARAMETERS")]
+    loggops: Option<LogGops>,
     #[command(flatten)]
     overrides: OverrideArgs,
 }
 
 impl ConditionArgs {
+    /// For a command on which `--loggops` can stand in for `--platform`.
+    pub(super) fn platform_or_plain(&mut self, named: Option<PathBuf>) -> PathBuf {
+        named.unwrap_or_else(|| {
+            self.loggops = self.loggops.map(LogGops::or_defaults);
+            PLAIN_PLATFORM.into()
+        })
+    }
+
     pub(super) fn conditions(self, common: &Common) -> Conditions {
-        let (Self { hostfile, scheduler, runs, seed, overrides }, threads) =
+        let (Self { hostfile, scheduler, runs, seed, loggops, overrides }, threads) =
             (self, NonZeroUsize::new(common.threads()));
         let (parameters, overrides) = overrides.split();
-        let options = Options { hostfile, scheduler, runs, seed, threads, ..Options::default() };
+        let options = Options { hostfile, scheduler, runs, seed, loggops, threads, ..Options::default() };
         Conditions { parameters, overrides, options }
     }
 }

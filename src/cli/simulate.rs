@@ -19,13 +19,14 @@ use crate::units::Seconds;
 #[command(after_help = "Examples:
   prever simulate halo3d --platform fat-tree --ranks 512 --set n=1024 --explain
   prever simulate denoise --platform gpu-node --scheduler all --report run.html --timeline run.json
+  prever simulate schedule.goal --loggops L=2500,o=1500,g=1000,G=6,O=0,S=65535
   prever simulate traces.txt --platform cluster.xml --hostfile hosts --cfg=network/model:CM02")]
 pub(super) struct SimulateArgs {
-    /// A parametric workload, a trace, a list of trace files, a task graph, or a built-in name such as halo3d
+    /// A parametric workload, a trace, a list of trace files, a task graph, a GOAL schedule, or a built-in name
     workload: PathBuf,
     /// A TOML or SimGrid XML file, or a built-in name such as fat-tree
-    #[arg(long, value_name = "FILE")]
-    platform: PathBuf,
+    #[arg(long, value_name = "FILE", required_unless_present = "loggops")]
+    platform: Option<PathBuf>,
     /// How many ranks the program has, or cores a task graph may use [default: as many as the workload names, or all]
     #[arg(long, value_name = "N", value_parser = rank_count())]
     ranks: Option<u32>,
@@ -40,13 +41,14 @@ pub(super) struct SimulateArgs {
     timeline: TimelineFlag,
 }
 
-pub(super) fn run(args: SimulateArgs, common: &Common) -> Result<ExitCode> {
+pub(super) fn run(mut args: SimulateArgs, common: &Common) -> Result<ExitCode> {
     let started = Instant::now();
+    let platform = args.conditions.platform_or_plain(args.platform);
     let mut conditions = args.conditions.conditions(common);
     conditions.options.logged_events = args.timeline.logged_events(&args.page);
     conditions.options.keeps_timeline = common.wants_rows() || conditions.options.logged_events.is_some();
     let (prediction, set_up) = showing_progress(|progress| -> Result<_> {
-        let scenario = conditions.load(&args.workload, &args.platform, args.ranks, progress)?;
+        let scenario = conditions.load(&args.workload, &platform, args.ranks, progress)?;
         let set_up = Provenance::new(&conditions, [&scenario]);
         Ok((if args.explain { explain(scenario, progress) } else { scenario.run(progress) }?, set_up))
     })?;

@@ -20,6 +20,7 @@ pub(crate) const PLATFORMS: Catalogue = Catalogue {
         ("gpu-node", include_str!("../../platforms/gpu-node.toml")),
         ("two-sites", include_str!("../../platforms/two-sites.toml")),
         ("archer2", include_str!("../../platforms/archer2.toml")),
+        ("loggops", include_str!("../../platforms/loggops.toml")),
     ],
 };
 

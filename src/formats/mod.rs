@@ -5,6 +5,7 @@ pub(crate) mod built_in;
 pub(crate) mod case;
 pub(crate) mod document;
 pub(crate) mod export;
+pub(crate) mod goal;
 pub(crate) mod gprof;
 pub(crate) mod graph;
 pub(crate) mod hostfile;

@@ -43,14 +43,14 @@ impl Read for Counted<'_> {
 
 impl Source {
     /// Its text as UTF-8. `progress` advances by the bytes read from the file.
-    pub(crate) fn stream<'a>(&self, progress: Option<&'a Progress>) -> Result<Box<dyn Read + 'a>> {
+    pub(crate) fn stream<'a>(&self, progress: Option<&'a Progress>) -> Result<Box<dyn Read + Send + 'a>> {
         let path = match self {
             Self::File(path) => path,
             Self::BuiltIn { text, .. } => return Ok(Box::new(text.as_bytes())),
         };
         let mut file = BufReader::new(Counted(File::open(path).map_err(|cause| self.unreadable(&cause))?, progress));
         let is_gzipped = file.fill_buf().map_err(|cause| self.unreadable(&cause))?.starts_with(&GZIP_MAGIC);
-        let bytes: Box<dyn Read> = if is_gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+        let bytes: Box<dyn Read + Send> = if is_gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
         let decoded = DecodeReaderBytesBuilder::new().strip_bom(true).build_with_buffer(bytes, [0; 256]);
         Ok(Box::new(decoded.map_err(|cause| self.unreadable(&cause))?))
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{built_in, graph, parametric, platform, recording, trace};
+use super::{built_in, goal, graph, parametric, platform, recording, trace};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
 use crate::workload::mpi::MOST_RANKS;
@@ -37,6 +37,11 @@ impl Workload {
         let source = built_in::WORKLOADS.find(path)?;
         if let Some(recording) = recording::read(&source, loading.progress)? {
             return recording::into_workload(recording, loading);
+        }
+        if goal::is_in(&source) {
+            loading.parameters.first().map_or(Ok(()), |assignment| Err(no_parameter(assignment)))?;
+            let program = Program::Goal(goal::read(&source, loading)?);
+            return Ok(Self { source: source.to_string(), program, recipe: None, warnings: Vec::new() });
         }
         if parametric::is_in(&source) {
             return parametric::read(&source, loading);

@@ -5,6 +5,7 @@ pub(crate) mod cluster;
 pub(crate) mod collectives;
 pub(crate) mod gpu;
 pub(crate) mod kernels;
+pub(crate) mod loggops;
 pub(crate) mod mpi;
 pub(crate) mod network;
 pub(crate) mod noise;

@@ -22,6 +22,11 @@ impl Prediction {
 }
 
 impl Ranks {
+    pub(super) fn model(&self) -> Option<String> {
+        self.loggops
+            .map(|parameters| format!("LogGOPS model, with no contention for links: {parameters} (ns and bytes)"))
+    }
+
     /// Where the mean rank's time goes.
     pub(super) fn parts(&self, makespan: f64) -> impl Iterator<Item = (&'static str, f64)> {
         let always =
@@ -48,7 +53,8 @@ impl Report for Prediction {
             Detail::Ranks(ranks) => write_ranks(ranks, self.makespan_s, out)?,
             Detail::Tasks(tasks) => schedule::write(tasks, self.makespan_s, out)?,
         }
-        write_machine(&self.machine, out)?;
+        let counts_energy = !matches!(&self.detail, Detail::Ranks(ranks) if ranks.loggops.is_some());
+        write_machine(&self.machine, counts_energy, out)?;
         self.explanation.iter().try_for_each(|why| explanation::write(why, self.makespan_s, out))
     }
 
@@ -72,6 +78,7 @@ impl Report for Prediction {
 }
 
 fn write_ranks(ranks: &Ranks, makespan: f64, out: &mut dyn Write) -> io::Result<()> {
+    ranks.model().iter().try_for_each(|model| writeln!(out, "  {model}"))?;
     if makespan == 0.0 {
         return Ok(());
     }
@@ -99,7 +106,7 @@ pub(super) fn links(machine: &MachineUse) -> Grid {
     grid
 }
 
-fn write_machine(machine: &MachineUse, out: &mut dyn Write) -> io::Result<()> {
+fn write_machine(machine: &MachineUse, counts_energy: bool, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "\nTraffic: {} in {}", Bytes(machine.traffic), counted(machine.messages as usize, "message"))?;
     if !machine.busiest_links.is_empty() {
         links(machine).write_text(out)?;
@@ -109,6 +116,7 @@ fn write_machine(machine: &MachineUse, out: &mut dyn Write) -> io::Result<()> {
             writeln!(out, "\nEnergy: {} on the hosts used, {} with the idle ones", Joules(used), Joules(all))?;
         }
         (Some(all), _) => writeln!(out, "\nEnergy: {}", Joules(all))?,
+        (None, _) if !counts_energy => {}
         (None, _) => writeln!(out, "\nEnergy: unknown, since the platform gives no host's power")?,
     }
     machine

@@ -41,6 +41,7 @@ fn show_ranks(page: &mut Page, ranks: &Ranks, makespan: f64) {
             page.highlight(percent(seconds / makespan), format!("{name}: {} of the mean rank", Seconds(seconds)));
         }
     }
+    ranks.model().inspect(|model| page.say(format!("{model}.")));
     ranks.imbalance().inspect(|sentence| page.say(format!("{sentence}.")));
     ranks.log.iter().for_each(|log| timeline::show_ranks(page, log));
 }

@@ -4,6 +4,7 @@ pub(crate) mod compare;
 pub(crate) mod description;
 pub(crate) mod explain;
 pub(crate) mod inspection;
+mod loggops;
 pub(crate) mod parameters;
 pub(crate) mod prediction;
 pub(crate) mod provenance;

@@ -44,7 +44,7 @@ impl<'a> WorkloadDescription<'a> {
                 Shape::Ranks { ranks: program.grid.ranks(), grid: program.grid.0, totals: program.totals(), traffic }
             }
             Program::Graph(graph) => Shape::Tasks(GraphShape::new(graph, is_drawn)),
-            Program::Trace(_) | Program::Recording(_) => return Ok(None),
+            Program::Trace(_) | Program::Recording(_) | Program::Goal(_) => return Ok(None),
         };
         Ok(Some(Self { workload: &workload.source, recipe, shape, warnings: &workload.warnings }))
     }

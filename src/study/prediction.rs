@@ -7,6 +7,7 @@ use super::explain::Explanation;
 use super::replays::Distribution;
 use super::schedule::{Schedule, Scheduled};
 use crate::platform::calibration::Calibration;
+use crate::platform::loggops::Parameters;
 use crate::platform::{HostId, Platform};
 use crate::runtime::machine::{LinkTraffic, Usage};
 use crate::runtime::mpi::{Replayed, Times};
@@ -44,6 +45,9 @@ pub(crate) enum Detail {
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Ranks {
     pub(crate) ranks: usize,
+    /// If that model timed the messages.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) loggops: Option<Parameters>,
     /// Where several runs were made. All else describes the median one.
     #[serde(flatten)]
     pub(crate) distribution: Option<Distribution>,
@@ -165,12 +169,13 @@ impl Prediction {
 }
 
 impl Ranks {
-    fn new(platform: &Platform, hosts: &[HostId], times: &[Times], makespan: f64) -> Self {
+    pub(super) fn new(platform: &Platform, hosts: &[HostId], times: &[Times], makespan: f64) -> Self {
         let each = |part: fn(&Times) -> f64| times.iter().map(part).collect::<Vec<f64>>();
         let mean = |part: &dyn Fn(&Times) -> f64| times.iter().map(part).sum::<f64>() / times.len() as f64;
         let compute_s = mean(&|rank| rank.compute);
         Self {
             ranks: times.len(),
+            loggops: None,
             distribution: None,
             log: None,
             compute_s,

@@ -4,10 +4,11 @@ use std::num::{NonZeroU16, NonZeroUsize};
 use std::path::PathBuf;
 
 use super::prediction::Prediction;
-use super::{replays, schedule};
+use super::{loggops, replays, schedule};
 use crate::error::{Error, Result};
 use crate::formats::hostfile;
 use crate::platform::Platform;
+use crate::platform::loggops::LogGops;
 use crate::platform::placement::{Slots, place};
 use crate::progress::Progress;
 use crate::workload::mpi::MpiProgram;
@@ -27,6 +28,8 @@ pub struct Options {
     pub runs: Option<NonZeroU16>,
     /// Seed of that noise.
     pub seed: u64,
+    /// Times messages by the LogGOPS model, with no contention for links. A GOAL schedule needs this.
+    pub loggops: Option<LogGops>,
     /// Whether the one run that `runs` asks for draws the noise, as a replicate does.
     pub(crate) is_one_draw: bool,
     /// Whether to keep a task graph's timeline, at a cost in time and memory.
@@ -57,6 +60,9 @@ pub(crate) fn simulate_with_progress(
     progress: &Progress,
 ) -> Result<Prediction> {
     let listed = options.hostfile.as_ref().map(|path| hostfile::read(path, platform)).transpose()?;
+    if let Some(model) = &options.loggops {
+        return loggops::run(model, platform, workload, listed, options, progress);
+    }
     let replay = |program: &dyn MpiProgram, listed: Option<Slots>| {
         if options.scheduler.is_some() {
             return Err(Error::new("an MPI program has no scheduler", "leave the option out").at("--scheduler"));
@@ -82,6 +88,7 @@ pub(crate) fn simulate_with_progress(
             }
             Ok(prediction)
         }
+        Program::Goal(_) => Err(loggops::needed_by(workload)),
         Program::Graph(graph) => {
             let every_core = || platform.host_ids().map(|host| (host, platform.host(host).cores)).collect();
             let slots = first_cores(listed.unwrap_or_else(every_core), options.cores)?;

@@ -2,6 +2,7 @@
 
 mod chunks;
 mod encoding;
+pub(crate) mod goal;
 pub(crate) mod graph;
 pub(crate) mod mpi;
 pub(crate) mod parametric;
@@ -10,6 +11,7 @@ pub(crate) mod trace;
 
 use serde::Serialize;
 
+use goal::Goal;
 use graph::TaskGraph;
 use mpi::MpiProgram;
 use parametric::Parametric;
@@ -31,6 +33,7 @@ pub(crate) enum Program {
     Recording(Box<Recording>),
     Parametric(Parametric),
     Graph(Box<TaskGraph>),
+    Goal(Goal),
 }
 
 /// How a program was made from parameters. The fields are JSON keys of `prever inspect`.
@@ -55,18 +58,18 @@ pub(crate) struct Parameter {
 }
 
 impl Workload {
-    /// None for a task graph.
+    /// None for a task graph or a GOAL schedule.
     pub(crate) fn mpi(&self) -> Option<&dyn MpiProgram> {
         match &self.program {
             Program::Trace(trace) => Some(trace),
             Program::Recording(recording) => Some(&**recording),
             Program::Parametric(program) => Some(program),
-            Program::Graph(_) => None,
+            Program::Graph(_) | Program::Goal(_) => None,
         }
     }
 
     /// How many ranks it has, unless it is a task graph.
     pub fn ranks(&self) -> Option<u32> {
-        self.mpi().map(MpiProgram::ranks)
+        if let Program::Goal(goal) = &self.program { Some(goal.ranks()) } else { self.mpi().map(MpiProgram::ranks) }
     }
 }

@@ -8,6 +8,8 @@ mod conformance;
 mod connections;
 mod differential;
 mod inspect;
+mod loggops;
+mod loggops_twin;
 mod noise;
 mod own_platforms;
 mod public;

@@ -33,12 +33,37 @@ pub(super) fn crowding(platform: &Platform, residents: &[u32]) -> Option<String>
     ))
 }
 
+/// Lists the stuck ranks, each of which waits for the `peer` of its obstacle.
+pub(in crate::runtime) fn deadlock<T>(
+    obstacles: &BTreeMap<Rank, T>,
+    ranks: usize,
+    peer: impl Fn(&T) -> Rank,
+    describe: impl Fn(Rank, &T) -> String,
+) -> String {
+    // Whom the first rank waits for, and whom that one does, leads to the cause: a cycle, or a rank that has left.
+    let mut chain = obstacles.keys().copied().take(1).collect::<IndexSet<Rank>>();
+    while let Some(next) = chain.last().and_then(|rank| obstacles.get(rank)).map(&peer)
+        && obstacles.contains_key(&next)
+        && chain.insert(next)
+    {}
+    let mut listed: IndexSet<Rank> =
+        chain.iter().skip(chain.len().saturating_sub(MOST_RANKS_LISTED)).copied().collect();
+    listed.extend(obstacles.keys().take(MOST_RANKS_LISTED));
+    listed.truncate(MOST_RANKS_LISTED);
+    let mut problem = format!("deadlock: {} of {ranks} ranks wait for ever", obstacles.len());
+    problem.extend(listed.iter().map(|rank| format!("\n  {}", describe(*rank, &obstacles[rank]))));
+    if obstacles.len() > listed.len() {
+        problem += &format!("\n  and {} more", obstacles.len() - listed.len());
+    }
+    problem
+}
+
 impl Replay<'_> {
     /// To be called when no event is left.
     pub(super) fn check_finished(&self) -> Result<()> {
-        let Some(first) = (0..).zip(&self.ranks).find(|rank| rank.1.phase != Phase::Finished).map(|rank| rank.0) else {
+        if self.ranks.iter().all(|rank| rank.phase == Phase::Finished) {
             return Ok(());
-        };
+        }
         let is_endless =
             |rank: &super::RankState| !matches!(rank.phase, Phase::Finished | Phase::Blocked) || rank.moving > 0;
         if let Some((rank, _)) = (0..).zip(&self.ranks).find(|rank| is_endless(rank.1)) {
@@ -47,21 +72,8 @@ impl Replay<'_> {
             return Err(self.blame(rank, error));
         }
         let obstacles = self.obstacles();
-        // Whom the first rank waits for, and whom that one does, leads to the cause: a cycle, or a rank that has left.
-        let mut chain = IndexSet::from([first]);
-        while let Some(next) = chain.last().and_then(|rank| obstacles.get(rank)).map(|obstacle| obstacle.peer)
-            && obstacles.contains_key(&next)
-            && chain.insert(next)
-        {}
-        let mut listed: IndexSet<Rank> =
-            chain.iter().skip(chain.len().saturating_sub(MOST_RANKS_LISTED)).copied().collect();
-        listed.extend(obstacles.keys().take(MOST_RANKS_LISTED));
-        listed.truncate(MOST_RANKS_LISTED);
-        let mut problem = format!("deadlock: {} of {} ranks wait for ever", obstacles.len(), self.ranks.len());
-        problem.extend(listed.iter().map(|rank| format!("\n  {}", self.describe(*rank, &obstacles[rank]))));
-        if obstacles.len() > listed.len() {
-            problem += &format!("\n  and {} more", obstacles.len() - listed.len());
-        }
+        let describe = |rank, obstacle: &Obstacle| self.describe(rank, obstacle);
+        let problem = deadlock(&obstacles, self.ranks.len(), |obstacle| obstacle.peer, describe);
         let mut remedy =
             "each receive needs a send with its source and tag, and all ranks need the same collectives".to_owned();
         if obstacles.values().any(|obstacle| obstacle.is_send) {

@@ -7,10 +7,10 @@
 
 mod background;
 mod chronicle;
-mod collectives;
+pub(super) mod collectives;
 mod diagnosis;
 mod inbox;
-mod keyed_queue;
+pub(super) mod keyed_queue;
 mod mailbox;
 mod named;
 mod observer;
@@ -28,13 +28,16 @@ use crate::slab::{Slab, index};
 use crate::timeline::ranks::RankLog;
 use crate::workload::mpi::{Actions, Rank};
 use collectives::Planner;
+pub(super) use diagnosis::deadlock;
 use inbox::Inboxes;
 use named::Named;
 use observer::Observers;
 pub(crate) use observer::Watch;
+pub(super) use protocol::Post;
 use protocol::{Message, Request};
 use ranks::RankState;
 pub(crate) use ranks::Times;
+pub(super) use ranks::open_key;
 
 /// The kinds of token: a rank's own computation or sleep has ended, or a message has arrived.
 const RANK_WAKES: u32 = 0;

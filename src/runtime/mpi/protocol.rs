@@ -21,18 +21,18 @@ pub(super) const COMPLETE: u32 = NONE;
 
 /// A send or a receive.
 #[derive(Clone, Copy)]
-pub(super) struct Post {
-    pub(super) envelope: Envelope,
-    pub(super) bytes: u64,
-    pub(super) completion: Completion,
-    pub(super) is_collective: bool,
+pub(in crate::runtime) struct Post {
+    pub(in crate::runtime) envelope: Envelope,
+    pub(in crate::runtime) bytes: u64,
+    pub(in crate::runtime) completion: Completion,
+    pub(in crate::runtime) is_collective: bool,
     /// A send that shakes hands whatever its size.
-    pub(super) is_synchronous: bool,
+    pub(in crate::runtime) is_synchronous: bool,
 }
 
 impl Post {
     #[inline]
-    pub(super) fn new(envelope: Envelope, bytes: u64, completion: Completion) -> Self {
+    pub(in crate::runtime) fn new(envelope: Envelope, bytes: u64, completion: Completion) -> Self {
         Self { envelope, bytes, completion, is_collective: false, is_synchronous: false }
     }
 }

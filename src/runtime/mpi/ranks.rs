@@ -114,7 +114,7 @@ impl<'a> RankState<'a> {
     }
 }
 
-fn open_key(envelope: &Envelope) -> Key {
+pub(in crate::runtime) fn open_key(envelope: &Envelope) -> Key {
     [envelope.communicator.0, envelope.source, envelope.destination, envelope.tag as u32]
 }
 

@@ -114,6 +114,7 @@ fn flop(workload: &Workload) -> Result<f64> {
         Program::Trace(trace) => flop_of_ranks(&mut trace.actions(), trace.rank_count()),
         Program::Recording(run) => Ok(run.compute_seconds() * run.about.speed_flop_per_s.unwrap_or(1.0)),
         Program::Parametric(program) => Ok(program.totals().flop),
+        Program::Goal(goal) => Ok(goal.calc_ns()),
         Program::Graph(graph) => Ok(graph.tasks().iter().map(|task| task.flop).sum()),
     }
 }

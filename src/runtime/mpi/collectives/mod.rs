@@ -17,12 +17,12 @@ use super::protocol::Post;
 use crate::platform::collectives::{Algorithm, Operation};
 use crate::workload::mpi::{Communicator, CommunicatorId, Envelope, Rank, Sizes, Tag};
 use halving::Fold;
-pub(super) use plan::Planner;
+pub(in crate::runtime) use plan::Planner;
 use plan::{Stage, Stages};
 use script::{Line, Script, Vector};
 use trees::Tree;
 
-pub(super) enum Step {
+pub(in crate::runtime) enum Step {
     Send(Post),
     Receive(Post),
     /// Waits for all that is awaited.
@@ -31,7 +31,7 @@ pub(super) enum Step {
 }
 
 /// One rank's way through one collective.
-pub(super) struct Running {
+pub(in crate::runtime) struct Running {
     communicator: CommunicatorId,
     tag: Tag,
     /// The current one is the last.
@@ -43,15 +43,15 @@ pub(super) struct Running {
 
 impl Running {
     /// Keeps its messages from those of others on its communicator. All ranks must give it the same `turn`.
-    pub(super) fn set_apart(&mut self, turn: u32) {
+    pub(in crate::runtime) fn set_apart(&mut self, turn: u32) {
         self.tag += (1 + turn % (1 << 26)) as Tag * Operation::ALL.len() as Tag;
     }
 
-    pub(super) fn hold(&mut self, request: u32) {
+    pub(in crate::runtime) fn hold(&mut self, request: u32) {
         self.held.push_back(request);
     }
 
-    pub(super) fn next(&mut self, rank: Rank, communicators: &[Communicator]) -> Option<Step> {
+    pub(in crate::runtime) fn next(&mut self, rank: Rank, communicators: &[Communicator]) -> Option<Step> {
         let (line, stage) = loop {
             let Some(stage) = self.stages.last() else { return self.held.pop_front().map(Step::Wait) };
             match self.script.lines.pop_front() {

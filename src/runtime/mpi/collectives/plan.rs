@@ -81,7 +81,7 @@ impl Levels {
     }
 }
 
-pub(in super::super) struct Planner<'a> {
+pub(in crate::runtime) struct Planner<'a> {
     choices: &'a Choices,
     hosts: &'a [HostId],
     /// By communicator, found when first needed.
@@ -89,11 +89,16 @@ pub(in super::super) struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub(in super::super) fn new(choices: &'a Choices, hosts: &'a [HostId]) -> Self {
+    pub(in crate::runtime) fn new(choices: &'a Choices, hosts: &'a [HostId]) -> Self {
         Self { choices, hosts, levels: FxHashMap::default() }
     }
 
-    pub(in super::super) fn start(&mut self, call: Collective, rank: Rank, members: &Communicator) -> Result<Running> {
+    pub(in crate::runtime) fn start(
+        &mut self,
+        call: Collective,
+        rank: Rank,
+        members: &Communicator,
+    ) -> Result<Running> {
         let (communicator, operation) = (call.communicator, call.operation);
         let outsider = || {
             Error::new(

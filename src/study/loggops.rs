@@ -1,0 +1,70 @@
+//! A schedule or an MPI program under the LogGOPS model.
+
+use super::prediction::{Detail, MachineUse, Prediction, Ranks};
+use super::simulate::Options;
+use crate::error::{Error, Result};
+use crate::platform::Platform;
+use crate::platform::loggops::{LogGops, PLAIN_PLATFORM};
+use crate::platform::placement::{Slots, place};
+use crate::progress::Progress;
+use crate::runtime::loggops::{run_goal, run_mpi};
+use crate::workload::{Program, Workload};
+
+pub(super) fn needed_by(workload: &Workload) -> Error {
+    let remedy =
+        "add `--loggops auto` for the parameters that the platform implies, or give them: --loggops L=2500,o=1500";
+    Error::new("a GOAL schedule runs only under the LogGOPS model", remedy).at(&workload.source)
+}
+
+/// `listed` are the hostfile's slots.
+pub(super) fn run(
+    model: &LogGops,
+    platform: &Platform,
+    workload: &Workload,
+    listed: Option<Slots>,
+    options: &Options,
+    progress: &Progress,
+) -> Result<Prediction> {
+    let refusals = [
+        (options.scheduler.is_some(), "--scheduler", "has no scheduler"),
+        (options.runs.is_some_and(|runs| runs.get() > 1), "--runs", "has no noise"),
+        (options.is_observed, "--explain", "follows no critical path"),
+    ];
+    if let Some((_, option, lack)) = refusals.into_iter().find(|refusal| refusal.0) {
+        return Err(Error::new(format!("the LogGOPS model {lack}"), "leave this option out, or --loggops").at(option));
+    }
+    let no_graphs = || {
+        Error::new("the LogGOPS model is for ranks, not for a task graph", "give --platform, and leave --loggops out")
+    };
+    let ranks = workload.ranks().ok_or_else(|| no_graphs().at(&workload.source))?;
+    let hosts = place(&listed.unwrap_or_else(|| platform.default_slots()), ranks);
+    let parameters = model.on(platform, &hosts)?;
+    let mut warnings = [&platform.warnings[..], &workload.warnings].concat();
+    let timed = match (&workload.program, workload.mpi()) {
+        (Program::Goal(goal), _) => run_goal(goal, parameters, options.logged_events, progress)?,
+        (_, Some(program)) => {
+            run_mpi(platform, &mut *program.start(), &hosts, parameters, options.logged_events, progress)?
+        }
+        (_, None) => return Err(no_graphs()),
+    };
+    if workload.mpi().is_some() && platform.source == PLAIN_PLATFORM && platform.overridden.is_empty() {
+        let warning = "with no platform, a flop takes 1 ns and memory traffic no time; give --platform, or --set cluster.flop_rate";
+        warnings.push(warning.to_owned());
+    }
+    warnings.extend(timed.warnings);
+    let makespan_s = timed.ranks.iter().map(|rank| rank.end).fold(0.0, f64::max);
+    Ok(Prediction {
+        workload: workload.source.clone(),
+        platform: platform.source.clone(),
+        calibration: platform.calibration(),
+        makespan_s,
+        detail: Detail::Ranks(Ranks {
+            loggops: Some(parameters),
+            log: timed.log,
+            ..Ranks::new(platform, &hosts, &timed.ranks, makespan_s)
+        }),
+        machine: MachineUse::new(platform, hosts, timed.usage, makespan_s),
+        explanation: None,
+        warnings,
+    })
+}

@@ -34,7 +34,7 @@ fn length_of(code: usize) -> usize {
     code + usize::from(code == 7)
 }
 
-pub(super) fn put(out: &mut Vec<u8>, mut value: u64) {
+pub(crate) fn put(out: &mut Vec<u8>, mut value: u64) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
         value >>= 7;

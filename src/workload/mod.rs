@@ -1,7 +1,7 @@
 //! What a program does. Plain data, no file syntax.
 
 mod chunks;
-mod encoding;
+pub(crate) mod encoding;
 pub(crate) mod goal;
 pub(crate) mod graph;
 pub(crate) mod mpi;

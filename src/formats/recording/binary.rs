@@ -13,9 +13,9 @@ use crate::workload::mpi::{CommunicatorId, Rank};
 use crate::workload::recording::event::{Event, Transfer};
 use crate::workload::recording::{About, Builder, Decoder, Recording};
 
-const SIGNATURE: [u8; 16] = *b"\x89prever trace\r\n\x1a";
-const END_MARK: [u8; 8] = *b"\x89the end";
-const VERSION: u64 = 1;
+pub(crate) const SIGNATURE: [u8; 16] = *b"\x89prever trace\r\n\x1a";
+pub(crate) const END_MARK: [u8; 8] = *b"\x89the end";
+pub(crate) const VERSION: u64 = 1;
 const MOST_HEADER_BYTES: u64 = 512 << 20;
 /// The kind of event that defines a communicator.
 const COMMUNICATOR: u8 = 3;

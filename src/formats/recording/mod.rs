@@ -1,6 +1,6 @@
 //! Recordings of MPI programs, as `docs/recordings.md` defines them, and as text.
 
-mod binary;
+pub(crate) mod binary;
 pub(crate) mod simgrid;
 pub(crate) mod text;
 

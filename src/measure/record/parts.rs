@@ -12,12 +12,10 @@ use super::crowding::{Crowding, Refill, correction};
 use super::{Facts, Unmodelled};
 use crate::error::{Error, Result};
 use crate::files;
+use crate::formats::recording::binary::{END_MARK, SIGNATURE, VERSION};
 use crate::measure::launcher::Launcher;
 use crate::units::FlopPerSec;
-
-const SIGNATURE: &[u8] = b"\x89prever trace\r\n\x1a";
-const VERSION: u8 = 1;
-const END_MARK: &[u8] = b"\x89the end";
+use crate::workload::encoding::put;
 
 /// A rank writes this once its events are safe.
 #[derive(Deserialize)]
@@ -164,18 +162,15 @@ impl<'a> Parts<'a> {
                     return Err(io::Error::other("interrupted"));
                 }
             }
-            out.write_all(END_MARK)
+            out.write_all(&END_MARK)
         })?;
         fs::metadata(output).map(|found| found.len()).map_err(|cause| files::unreadable(output, &cause))
     }
 }
 
 fn write_start(header: &[u8], out: &mut dyn Write) -> io::Result<()> {
-    let (mut start, mut length) = ([SIGNATURE, &[VERSION]].concat(), header.len());
-    while length >= 0x80 {
-        start.push(length as u8 | 0x80);
-        length >>= 7;
-    }
-    start.push(length as u8);
+    let mut start = SIGNATURE.to_vec();
+    put(&mut start, VERSION);
+    put(&mut start, header.len() as u64);
     out.write_all(&[&start, header].concat())
 }

@@ -1,0 +1,9 @@
+//! Recording MPI programs, and what is done with recordings.
+
+mod applications;
+#[path = "../common/mod.rs"]
+mod common;
+mod launching;
+mod messages;
+mod recorder;
+mod times;

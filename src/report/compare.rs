@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::grid::Grid;
 use super::page::{Illustrated, Page};
-use super::plot::{Axis, Ink, Plot};
+use super::plot::{Axis, Ink, Plot, Side};
 use super::{Report, bar, cell, counted, listed, percent};
 use crate::study::compare::{Comparison, Contest, Entry, Source, Standing};
 use crate::units::{Joules, Seconds, significant};
@@ -127,19 +127,24 @@ impl Comparison {
         }))
     }
 
-    /// A group of bars for each name, and in it one for each platform: its length, its spread and its tooltip.
+    /// A group of bars for each name, and in it one for each platform: its length, its spread and its value.
     fn bars(&self, label: &str, groups: Vec<(String, Vec<Bar>)>) -> Plot {
         const FILLED: f64 = 0.7;
+        const MOST_NOTES: f64 = 16.0;
         let names = Axis::categories(groups.iter().map(|group| group.0.clone()));
         let mut plot = Plot::new(Axis::new(label, "").including_zero(), names);
         let inks: Vec<Ink> = self.platforms.iter().map(|one| plot.series(&one.name)).collect();
         let (thickness, rows) = (FILLED / inks.len() as f64, groups.len() as f64);
         for (row, (_, bars)) in (0..).map(f64::from).zip(groups) {
-            for ((at, &ink), Bar { length, spread, tooltip }) in (0..).map(f64::from).zip(&inks).zip(bars) {
+            for ((at, &ink), Bar { length, spread, text }) in (0..).map(f64::from).zip(&inks).zip(bars) {
                 let middle = row - FILLED / 2.0 + thickness * (at + 0.5);
-                plot.bar(ink, [0.0, middle - 0.45 * thickness], [length, middle + 0.45 * thickness], tooltip);
+                let tooltip = format!("{}: {text}", self.platforms[at as usize].name);
+                plot.block(ink, [0.0, middle - 0.45 * thickness], [length, middle + 0.45 * thickness], tooltip);
+                if rows * inks.len() as f64 <= MOST_NOTES {
+                    plot.note([length + spread.unwrap_or(0.0), middle], Side::Right, text);
+                }
                 plot.line(
-                    Ink::GREY,
+                    Ink::nth(6),
                     spread.into_iter().flat_map(|sd| [[(length - sd).max(0.0), middle], [length + sd, middle]]),
                 );
             }
@@ -152,7 +157,7 @@ impl Comparison {
 struct Bar {
     length: f64,
     spread: Option<f64>,
-    tooltip: String,
+    text: String,
 }
 
 impl Report for Comparison {
@@ -194,9 +199,7 @@ impl Illustrated for Comparison {
         let mut page = Page::new(self.title());
         self.answer().into_iter().for_each(|sentence| page.say(sentence));
         let scores = |(measure, score): (&str, Score)| {
-            let bar = |one: &Standing| {
-                score(one).map(|length| Bar { length, spread: None, tooltip: format!("{}: {length:.3}", one.name) })
-            };
+            let bar = |one: &Standing| score(one).map(|length| Bar { length, spread: None, text: two_places(length) });
             Some((measure.to_owned(), self.platforms.iter().map(bar).collect::<Option<_>>()?))
         };
         let plot = self.bars("score", MEASURES.into_iter().filter_map(scores).collect());
@@ -204,11 +207,11 @@ impl Illustrated for Comparison {
         let bar = |entry: &Entry| Bar {
             length: entry.relative_time,
             spread: entry.sd_s.map(|sd| entry.relative_time * sd / entry.time_s),
-            tooltip: format!("{}: {}", entry.platform, Seconds(entry.time_s)),
+            text: Seconds(entry.time_s).to_string(),
         };
         let times = |contest: &Contest| (contest.name.clone(), contest.results.iter().map(bar).collect());
         let caption = match self.entries().any(|(_, entry)| entry.sd_s.is_some()) {
-            true => "A grey line reaches one standard deviation of a run to either side.",
+            true => "A black line reaches one standard deviation of a run to either side.",
             false => "One time for each; the noise is unknown.",
         };
         page.figure(

@@ -7,8 +7,10 @@ use serde::Serialize;
 
 use super::Report;
 use super::grid::Grid;
+use super::page::{Illustrated, Page};
+use super::plot::{Axis, Ink, Plot};
 use crate::measure::gpu::Calibration;
-use crate::platform::gpu::{CopyCurve, GpuOverheads};
+use crate::platform::gpu::{CopyCurve, CopyPoint, GpuOverheads};
 use crate::platform::kernels::KernelModel;
 use crate::timeline::LaneKind;
 use crate::units::{BytesPerSec, FlopPerSec, Seconds, significant};
@@ -36,6 +38,8 @@ struct Copies {
     bandwidth: BytesPerSec,
     #[serde(rename = "duplex_bandwidth_B_per_s")]
     duplex_bandwidth: BytesPerSec,
+    #[serde(skip)]
+    curve: CopyCurve,
 }
 
 #[derive(Serialize)]
@@ -46,6 +50,9 @@ struct Kernel {
     /// The least and the greatest that were measured.
     sizes: [f64; 2],
     spread: f64,
+    /// Each size with its mean time.
+    #[serde(skip)]
+    times: Vec<[f64; 2]>,
 }
 
 impl CalibratedGpu {
@@ -53,7 +60,7 @@ impl CalibratedGpu {
         let Calibration { gpus, cores, cpu_flop_rate, cpu_kernels, warnings } = calibration;
         let copies = |curve: &CopyCurve| {
             let [bandwidth, duplex_bandwidth] = curve.bandwidths();
-            Copies { latency_s: curve.0[0].time, bandwidth, duplex_bandwidth }
+            Copies { latency_s: curve.0[0].time, bandwidth, duplex_bandwidth, curve: curve.clone() }
         };
         let kernel = |model: &KernelModel, kind| {
             let sizes = [model.points[0].size, model.points[model.points.len() - 1].size];
@@ -63,6 +70,7 @@ impl CalibratedGpu {
                 points: model.points.len(),
                 sizes,
                 spread: model.spread.hypot(model.drift),
+                times: model.points.iter().map(|point| [point.size, point.time.0]).collect(),
             }
         };
         let on_gpu = gpus.kernels.iter().map(|model| kernel(model, LaneKind::Gpu));
@@ -80,11 +88,8 @@ impl CalibratedGpu {
             warnings,
         }
     }
-}
 
-impl Report for CalibratedGpu {
-    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "Wrote {}", self.output)?;
+    fn summary(&self) -> Grid {
         let copies = |copies: &Copies| {
             format!(
                 "{} and {}; {} against copies the other way",
@@ -109,12 +114,69 @@ impl Report for CalibratedGpu {
             "kernel models",
             &format!("for the GPU {}, for the CPU {}", modelled(LaneKind::Gpu), modelled(LaneKind::Cpu)),
         ]);
-        grid.write_text(out)
+        grid
+    }
+
+    /// `value` turns a copy's size and time into what is plotted.
+    fn copy_plot(&self, axis: Axis, value: fn(f64, f64) -> f64) -> Plot {
+        let mut plot = Plot::new(Axis::new("size", "B").logarithmic(), axis);
+        for (name, Copies { curve, .. }) in [("to the GPU", &self.to_gpu), ("to the host", &self.to_host)] {
+            let ink = plot.series(name);
+            let points = |time: fn(&CopyPoint) -> Seconds| {
+                curve.0.iter().map(move |point| [point.size.0, value(point.size.0, time(point).0)])
+            };
+            plot.dashed_line(ink, points(|point| point.duplex));
+            plot.line(ink, points(|point| point.time));
+            plot.points(ink, points(|point| point.time));
+        }
+        plot
+    }
+}
+
+fn kernel_plot(kernels: &[&Kernel]) -> Plot {
+    let mut plot = Plot::new(Axis::new("size", "").logarithmic(), Axis::new("time", "s").logarithmic());
+    for Kernel { name, times, spread, .. } in kernels {
+        let ink = plot.series(name);
+        let band = |&[size, time]: &[f64; 2]| (size, [time / spread.exp(), time * spread.exp()]);
+        plot.band(ink, &times.iter().map(band).collect::<Vec<_>>());
+        plot.line(ink, times.iter().copied());
+        plot.points(ink, times.iter().copied());
+    }
+    plot
+}
+
+impl Illustrated for CalibratedGpu {
+    fn page(&self) -> Page {
+        let mut page = Page::new("GPU calibration");
+        let (peak, memory) = (self.flop_per_s, self.memory_bandwidth);
+        page.say(format!("The GPU does {peak} in double precision and moves {memory} through its memory."));
+        page.say(format!("Wrote {}.", self.output));
+        let caption = "Dots are typical times, with no spread kept. Dashes are against copies the other way.";
+        page.figure("Copy time", &self.copy_plot(Axis::new("time", "s").logarithmic(), |_, time| time), caption);
+        let rate = Axis::new("bandwidth", "B/s").including_zero();
+        page.figure("Copy bandwidth", &self.copy_plot(rate, |size, time| size / time), "Size over that time.");
+        for (kind, heading) in [(LaneKind::Gpu, "Kernels on the GPU"), (LaneKind::Cpu, "Kernels on a core")] {
+            let kernels: Vec<&Kernel> =
+                self.kernels.iter().filter(|kernel| kernel.kind == kind && kernel.points > 1).collect();
+            for kernels in kernels.chunks(Ink::COUNT) {
+                let caption = "Those timed at several sizes. Dots are means, and a band is one standard deviation.";
+                page.figure(heading, &kernel_plot(kernels), caption);
+            }
+        }
+        page.table("What was found", self.summary());
+        page
+    }
+}
+
+impl Report for CalibratedGpu {
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "Wrote {}", self.output)?;
+        self.summary().write_text(out)
     }
 
     fn rows(&self) -> Option<Grid> {
         let mut grid = Grid::new(["kernel", "kind", "points", "least_size", "greatest_size", "spread"]);
-        for Kernel { name, kind, points, sizes: [least, greatest], spread } in &self.kernels {
+        for Kernel { name, kind, points, sizes: [least, greatest], spread, .. } in &self.kernels {
             grid.push([
                 name.clone(),
                 kind.name().to_owned(),

@@ -14,6 +14,8 @@ pub(crate) trait Illustrated: Report {
     fn page(&self) -> Page;
 }
 
+/// The last section. A table with this heading joins it.
+const SET_UP: &str = "Set-up";
 /// Not even a fault of ours can make a page reach the network.
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 
@@ -74,6 +76,7 @@ impl Page {
     }
 
     pub(crate) fn write_html(&self, warnings: &[String], out: &mut dyn Write) -> io::Result<()> {
+        let (own_set_up, tables): (Vec<_>, Vec<_>) = self.tables.iter().partition(|table| table.0 == SET_UP);
         let page = html! {
             (DOCTYPE)
             html lang="en" {
@@ -94,12 +97,13 @@ impl Page {
                     }
                     @if !warnings.is_empty() { ul.warnings { @for warning in warnings { li { (warning) } } } }
                     div.figures { @for figure in &self.figures { (figure) } }
-                    @for (heading, grid) in self.tables.iter().filter(|table| !table.1.is_empty()) {
+                    @for (heading, grid) in tables.iter().filter(|table| !table.1.is_empty()) {
                         section { h2 { (heading) } (grid.markup()) }
                     }
                     section {
-                        h2 { "Set-up" }
+                        h2 { (SET_UP) }
                         @if let Some(command) = &self.command { code { (command) } }
+                        @for (_, grid) in own_set_up { (grid.markup()) }
                         @for (heading, grid) in self.set_up.iter().filter(|table| !table.1.is_empty()) {
                             details { summary { (heading) } (grid.markup()) }
                         }

@@ -28,8 +28,10 @@ impl Illustrated for Prediction {
                 format!("sent in {}", counted(machine.messages as usize, "message")),
             );
         }
-        machine.used_hosts_energy_j.inspect(|&joules| page.highlight(Joules(joules), "of energy on the hosts used"));
-        machine.cost.inspect(|&cost| page.highlight(significant(cost, 3), "at the hourly price of the hosts used"));
+        machine.used_hosts_energy_j.inspect(|&joules| page.highlight(Joules(joules), "on the hosts used"));
+        machine.cost.inspect(|&cost| {
+            page.say(format!("It costs {} at the hourly price of the hosts used.", significant(cost, 3)))
+        });
         page.table("Links", prediction::links(machine));
         page
     }
@@ -37,8 +39,8 @@ impl Illustrated for Prediction {
 
 fn show_ranks(page: &mut Page, ranks: &Ranks, makespan: f64) {
     if makespan > 0.0 {
-        for (name, seconds) in ranks.parts(makespan) {
-            page.highlight(percent(seconds / makespan), format!("{name}: {} of the mean rank", Seconds(seconds)));
+        for (name, seconds) in ranks.parts(makespan).filter(|part| part.1 > 5e-4 * makespan) {
+            page.highlight(percent(seconds / makespan), format!("{name}: {} a rank", Seconds(seconds)));
         }
     }
     ranks.model().inspect(|model| page.say(format!("{model}.")));

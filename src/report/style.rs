@@ -4,10 +4,10 @@ pub(super) const STYLE: &str = "
 body { max-width: 76rem; margin: 2rem auto; padding: 0 1.25rem; background: #fff; color: #1d2329; font: 15px/1.5 system-ui, sans-serif; }
 h1 { margin: 0; color: #56616c; font-size: 1rem; font-weight: 600; overflow-wrap: anywhere; }
 h2 { margin: 1.5rem 0 0.4rem; font-size: 1rem; overflow-wrap: anywhere; }
-.answer p { max-width: 64rem; margin: 0.2rem 0; overflow-wrap: anywhere; }
+.answer p { margin: 0.2rem 0; overflow-wrap: anywhere; }
 .answer p:first-child { margin-bottom: 0.4rem; font-size: 1.5rem; font-weight: 650; line-height: 1.3; }
-.highlights { display: flex; flex-wrap: wrap; gap: 0.75rem; margin: 1rem 0 0; padding: 0; list-style: none; }
-.highlights li { flex: 1 1 10rem; padding: 0.5rem 0.9rem; border-radius: 6px; background: #f1f5f8; color: #56616c; font-size: 0.85rem; }
+.highlights { display: grid; grid-template-columns: repeat(auto-fit, minmax(9rem, 1fr)); gap: 0.75rem; margin: 1rem 0 0; padding: 0; list-style: none; }
+.highlights li { padding: 0.5rem 0.9rem; border-radius: 6px; background: #f1f5f8; color: #56616c; font-size: 0.85rem; }
 .highlights strong { display: block; color: #005a8d; font-size: 1.4rem; line-height: 1.3; }
 .warnings { margin: 1rem 0; padding: 0.6rem 1rem 0.6rem 2rem; border-left: 4px solid #e69f00; background: #fff7e6; overflow-wrap: anywhere; }
 .figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(30rem, 100%), 1fr)); gap: 0 2.5rem; }

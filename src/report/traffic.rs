@@ -75,6 +75,9 @@ fn sizes(traffic: &Traffic) -> Plot {
         }
     };
     let [first, last] = [traffic.sizes.keys().min(), traffic.sizes.keys().max()].map(|bits| bits.copied().unwrap_or(0));
+    // A few empty rows keep a lone bar from filling the plot.
+    let margin = 3_u32.saturating_sub((last - first) / 2);
+    let [first, last] = [first.saturating_sub(margin), (last + margin).min(u64::BITS)];
     let mut plot =
         Plot::new(Axis::new("share of all", "%").including_zero(), Axis::categories((first..=last).map(label)));
     type Measure = fn(&Volume) -> f64;

@@ -15,6 +15,7 @@ use crate::study::validation::{Judged, Suspect, Validation, Verdict};
 use crate::units::{Seconds, significant};
 
 const WORST_SHOWN: usize = 3;
+const MOST_DRAWN: usize = 14;
 const VERDICTS: [(Verdict, &str); 3] =
     [(Verdict::Pass, "pass"), (Verdict::Fail, "fail"), (Verdict::Inconclusive, "inconclusive")];
 
@@ -113,6 +114,23 @@ impl Validation {
         plot
     }
 
+    /// The cases that come nearest to their margin, or pass it furthest.
+    fn error_plot(&self) -> Plot {
+        let mut cases: Vec<&Judged> = self.cases.iter().collect();
+        cases.sort_by(|a, b| (b.error.abs() - b.margin).total_cmp(&(a.error.abs() - a.margin)));
+        cases.truncate(MOST_DRAWN);
+        let mut plot = Plot::new(Axis::new("error", "%"), Axis::categories(cases.iter().map(|case| &case.name)));
+        let inks = VERDICTS.map(|(verdict, word)| (verdict, plot.series(word)));
+        plot.dashed_line(Ink::GREY, [[0.0, -0.5], [0.0, cases.len() as f64 - 0.5]]);
+        for (row, case) in (0..).map(f64::from).zip(cases) {
+            let ink = inks.iter().find(|ink| ink.0 == case.verdict).map_or(Ink::GREY, |ink| ink.1);
+            plot.band(Ink::GREY, &[-100.0, 100.0].map(|side| (side * case.margin, [row - 0.4, row + 0.4])));
+            plot.line(ink, case.error_interval.into_iter().flatten().map(|error| [100.0 * error, row]));
+            plot.points(ink, [[100.0 * case.error, row]]);
+        }
+        plot
+    }
+
     /// An inconclusive case counts as skipped.
     pub(crate) fn write_junit(&self, out: &mut dyn Write) -> io::Result<()> {
         // XML cannot hold control characters, even escaped.
@@ -152,6 +170,11 @@ impl Illustrated for Validation {
         let caption = "Each point is a case, at the median of its measured runs. On the dashed line the prediction is \
             exact, and the band is the widest margin.";
         page.figure("Predicted against measured", &self.plot(), caption);
+        let caption = format!(
+            "Up to {MOST_DRAWN} cases, the worst first. A line is the error's 95% interval, from the spread of the \
+             measured runs, and a band is the case's margin."
+        );
+        page.figure("Errors", &self.error_plot(), &caption);
         let mut grid = Grid::new(["case", "predicted", "measured", "error", "95% interval", "margin", "verdict", ""]);
         for case in &self.cases {
             let [predicted, measured] = [case.predicted_s, case.measured_s].map(|time| Seconds(time).to_string());

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::common::in_shared;
 use crate::{expect, refused, run, run_with};
 
-pub(crate) const PROFILE: &str = include_str!("solver.gprof");
+const PROFILE: &str = include_str!("solver.gprof");
 
 fn inspect(text: &str, flags: &str) -> Value {
     run_with(&[("g.txt", text)], &format!("inspect g.txt {flags}"))

@@ -1,4 +1,4 @@
-//! `stats` and `measure`, the tables that they read and the pages that they write.
+//! `stats` and `measure`, and the tables that they read.
 
 mod analyses;
 #[path = "../common/mod.rs"]
@@ -6,7 +6,6 @@ mod common;
 mod conformance;
 mod designs;
 mod measure;
-mod pages;
 mod tables;
 mod tools;
 

@@ -6,6 +6,7 @@ use clap::Args;
 
 use super::Target;
 use crate::cli::output::Common;
+use crate::cli::page::PageFlag;
 use crate::error::Result;
 use crate::measure::gpu::{Calibration, probe};
 use crate::report::gpu::CalibratedGpu;
@@ -20,6 +21,8 @@ pub(in crate::cli) struct Arguments {
     /// The CUDA compiler that builds the probe
     #[arg(long, value_name = "PATH", default_value = "nvcc", conflicts_with = "from")]
     nvcc: PathBuf,
+    #[command(flatten)]
+    page: PageFlag,
 }
 
 pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<()> {
@@ -29,5 +32,5 @@ pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<()> {
         None => probe::run(&arguments.nvcc)?,
     };
     calibration.write(draft)?;
-    common.print(&CalibratedGpu::new(calibration, &arguments.target.output))
+    arguments.page.print(&CalibratedGpu::new(calibration, &arguments.target.output), common)
 }

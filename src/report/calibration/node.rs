@@ -109,7 +109,7 @@ impl Illustrated for NodeCalibration {
         bandwidths.retain(|figure| !matches!(figure.kernel.as_str(), "copy" | "scale" | "add"));
         for (figures, name, unit) in [(flop_rates, "Flop rate", "flop/s"), (bandwidths, "Bandwidth", "B/s")] {
             if !figures.is_empty() {
-                let caption = "All threads together. A line that levels off has met a resource that they share.";
+                let caption = "All threads together; a dot is a median or what a benchmark reports, with no spread kept. A line that levels off has met a resource that they share.";
                 page.figure(name, &scaling_plot(&figures, Axis::new(&name.to_lowercase(), unit)), caption);
             }
         }

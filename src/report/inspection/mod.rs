@@ -91,10 +91,6 @@ impl GraphShape {
     }
 }
 
-fn ceiling(parallelism: f64, opening: &str) -> String {
-    format!("{opening} number of such workers speeds it up more than {} times", significant(parallelism, 4))
-}
-
 fn kernels(graph: &GraphShape) -> Grid {
     let rows = graph.kernels.iter().map(|kernel| {
         let (time, flop) =
@@ -109,7 +105,7 @@ pub(super) fn write_graph(name: &str, graph: &GraphShape, out: &mut dyn Write) -
     if let Some(parallelism) = graph.parallelism {
         let [work, path] = graph.work_and_path();
         writeln!(out, "  work {work}; critical path {path}, through {}", counted(graph.critical_path.len(), "task"))?;
-        writeln!(out, "  {}", ceiling(parallelism, "so no"))?;
+        writeln!(out, "  so no number of such workers speeds it up more than {} times", significant(parallelism, 4))?;
     }
     if graph.kernels.iter().all(|kernel| kernel.name.is_empty()) {
         return Ok(());

@@ -8,7 +8,7 @@ use crate::report::plot::{Axis, Ink, Plot};
 use crate::report::{percent, timeline};
 use crate::study::inspection::{GraphShape, Inspection};
 use crate::timeline::Timeline;
-use crate::units::{Flop, Seconds};
+use crate::units::{Flop, Seconds, significant};
 
 const MOST_DELAYS: usize = 30;
 const MOST_FITS: usize = 4;
@@ -23,7 +23,7 @@ impl Illustrated for Inspection {
             super::clusters(anomalies).iter().for_each(|sentence| page.say(format!("{sentence}.")));
         }
         self.graph.iter().for_each(|graph| describe_graph(&mut page, graph));
-        self.measured_s.inspect(|&time| page.highlight(Seconds(time), "for the recorded run"));
+        self.measured_s.inspect(|&time| page.say(format!("The recorded run took {}.", Seconds(time))));
         let dated = self.timeline.as_ref().filter(|run| !run.is_undated);
         dated.inspect(|run| timeline::show_tasks(&mut page, "The recorded run", run, "s", ""));
         if let Some((anomalies, run)) = self.anomalies.as_ref().zip(self.timeline.as_ref()) {
@@ -42,12 +42,11 @@ impl Illustrated for Inspection {
 pub(in crate::report) fn describe_graph(page: &mut Page, graph: &GraphShape) {
     let [work, path] = graph.work_and_path();
     page.say(match graph.parallelism {
-        Some(parallelism) => {
-            format!("{}: its work is {work}, and its critical path {path}.", super::ceiling(parallelism, "No"))
-        }
+        Some(parallelism) => format!("More workers can speed it up at most {} times.", significant(parallelism, 4)),
         None => "The graph states neither times nor flop.".to_owned(),
     });
-    page.say(format!("It has {}.", graph.size()));
+    let amounts = graph.parallelism.map(|_| format!(" Its work is {work}, and its critical path {path}."));
+    page.say(format!("It has {}.{}", graph.size(), amounts.unwrap_or_default()));
 }
 
 pub(in crate::report) fn show_graph(page: &mut Page, graph: &GraphShape) {
@@ -97,8 +96,7 @@ fn show_fit(page: &mut Page, fit: &KernelFit, run: &Timeline, confidence: f64) {
     }
     let sampled =
         if fit.tasks > MOST_DOTS { format!(" Up to {MOST_DOTS} of each sort are drawn.") } else { String::new() };
-    let caption =
-        format!("{} of {} tasks are anomalous. A delay too small to matter is not.{sampled}", fit.flagged, fit.tasks);
+    let caption = format!("{} of {} tasks are anomalous. Tiny delays do not count.{sampled}", fit.flagged, fit.tasks);
     let kernel = if fit.kernel.is_empty() { "Tasks".to_owned() } else { excerpt(&fit.kernel) };
     page.figure(&format!("{kernel} on {}", fit.kind.name()), &plot, &caption);
 }

@@ -17,7 +17,7 @@ use serde::Serialize;
 use super::Report;
 use super::grid::Grid;
 use super::page::{Illustrated, Page};
-use super::plot::{Axis, Plot};
+use super::plot::{Axis, Ink, Plot};
 use super::stats::{exact, percent};
 use crate::platform::calibration::Calibration;
 use crate::stats::Interval;
@@ -142,15 +142,10 @@ fn largest(values: &[f64], most: usize) -> Vec<usize> {
 /// Horizontal bars for the largest values, and a dashed line at the `bound` that none can pass.
 fn bars(names: &[String], values: &[f64], label: &str, unit: &str, bound: Option<f64>) -> Plot {
     let shown = largest(values, MOST_BARS);
-    let mut plot =
-        Plot::new(Axis::new(label, unit).including_zero(), Axis::categories(shown.iter().map(|&at| &names[at])));
-    let ink = plot.series("");
-    for (row, &at) in (0..).map(f64::from).zip(&shown) {
-        let tooltip = format!("{}: {}", names[at], Unit::new(unit).show(values[at], 4));
-        plot.bar(ink, [0.0, row - 0.35], [values[at], row + 0.35], tooltip);
-    }
+    let bar = |&at: &usize| (names[at].clone(), values[at], Unit::new(unit).show(values[at], 4), Ink::nth(0));
+    let mut plot = Plot::of_bars(Axis::new(label, unit), shown.iter().map(bar));
     if let Some(bound) = bound {
-        plot.dashed_line(super::plot::Ink::GREY, [[bound, -0.5], [bound, shown.len() as f64 - 0.5]]);
+        plot.dashed_line(Ink::GREY, [[bound, -0.5], [bound, shown.len() as f64 - 0.5]]);
     }
     plot
 }

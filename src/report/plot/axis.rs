@@ -89,14 +89,17 @@ impl Axis {
         };
         let ends = [if low == 0.0 { 0.0 } else { low - margin }, high + margin];
         let (unit, factor) = self.unit.fitting(size);
+        // Plain numbers of many digits would run into each other.
+        let power = if unit.symbol().is_empty() && size >= 1e6 { 3 * (size.log10() / 3.0) as i32 } else { 0 };
+        let (unit, factor) =
+            if power > 0 { (format!("×1e{power}"), 10_f64.powi(-power)) } else { (unit.symbol().to_owned(), factor) };
         let rough = (ends[1] - ends[0]) * factor / 7.0;
         let decade = 10_f64.powf(rough.log10().floor());
         let step = [1.0, 2.0, 5.0].into_iter().map(|m| m * decade).find(|&step| step >= rough).unwrap_or(10.0 * decade);
         let first = (ends[0] * factor / step).ceil();
         let marks = (0..9).map(|i| (first + f64::from(i)) * step).filter(|mark| mark / factor <= ends[1]);
         let ticks = marks.map(|mark| (mark / factor, significant(mark + 0.0, 14))).collect();
-        let title =
-            if unit.symbol().is_empty() { self.label.clone() } else { format!("{} ({})", self.label, unit.symbol()) };
+        let title = if unit.is_empty() { self.label.clone() } else { format!("{} ({unit})", self.label) };
         Scale { ends, logarithmic: false, ticks, title }
     }
 
@@ -108,7 +111,7 @@ impl Axis {
         // Counts of ranks double; anything else reads best in decades, with marks between them if there are few.
         let doubling = self.unit.symbol().is_empty()
             && low >= 1.0
-            && high >= 4.0 * low
+            && (4.0 * low..2e6).contains(&high)
             && [low, high].iter().all(|end| end.log2().fract() == 0.0);
         let marks = |multiples: &[f64]| {
             powers(10.0).flat_map(|decade| multiples.iter().map(move |m| m * decade)).filter(inside).collect::<Vec<_>>()
@@ -164,6 +167,7 @@ mod tests {
         assert_eq!(marks(&time.clone().including_zero(), [0.021, 0.026]), is("time (ms)", "0, 5, 10, 15, 20, 25"));
         assert_eq!(marks(&time, [86_400.001, 86_400.004_5]).1, "86400.001, 86400.002, 86400.003, 86400.004");
         assert_eq!(marks(&time.logarithmic(), [5e-5, 0.02]), is("time, log scale", "100 us, 1 ms, 10 ms"));
+        assert_eq!(marks(&Axis::new("work", ""), [0.0, 3e8]), is("work (×1e6)", "0, 50, 100, 150, 200, 250, 300"));
         assert_eq!(marks(&Axis::new("ranks", "").logarithmic(), [1.0, 16.0]).1, "1, 2, 4, 8, 16");
     }
 }

@@ -24,6 +24,8 @@ pub(crate) type Point = [f64; 2];
 pub(crate) struct Ink(&'static str);
 
 impl Ink {
+    /// With more series than this, colours repeat.
+    pub(crate) const COUNT: usize = PALETTE.len();
     /// For guides and bounds, which are no data.
     pub(crate) const GREY: Self = Self("#6b7580");
     pub(crate) const PALE: Self = Self("#aab3bc");
@@ -52,7 +54,8 @@ enum Shape {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Side {
     Right,
-    Above,
+    AboveRight,
+    BelowRight,
     /// In white, on a block.
     Inside,
 }

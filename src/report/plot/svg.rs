@@ -9,6 +9,7 @@ use super::{Ink, Mark, Plot, Point, Shape, Side};
 const WIDTH: f64 = 600.0;
 /// The mean width of a letter, since no font can be measured here.
 const LETTER: f64 = 7.5;
+const NOTE_LETTER: f64 = 7.0;
 /// With more points than this in a series, tooltips would make the page heavy.
 const MOST_TOOLTIPS: usize = 500;
 
@@ -71,7 +72,7 @@ impl Plot {
     fn room_for_notes(&self) -> f64 {
         let notes =
             self.marks.iter().filter(|mark| mark.shape == Shape::Note(Side::Right)).flat_map(|mark| &mark.tooltip);
-        0.85 * LETTER * notes.map(|text| text.chars().count()).max().unwrap_or(0) as f64
+        NOTE_LETTER * notes.map(|text| text.chars().count() + 1).max().unwrap_or(0) as f64
     }
 
     pub(in crate::report) fn markup(&self, description: &str) -> Markup {
@@ -141,14 +142,14 @@ impl Plot {
             Shape::Note(side) => {
                 let (dx, dy, anchor) = match side {
                     Side::Right => (5.0, 4.0, "start"),
-                    Side::Above => (0.0, -9.0, "middle"),
+                    Side::AboveRight => (3.0, -7.0, "start"),
+                    Side::BelowRight => (3.0, 16.0, "start"),
                     Side::Inside => (0.0, 4.0, "middle"),
                 };
-                // Kept within the frame, but for those that were given room beside it.
-                let half = if anchor == "middle" { 0.45 * LETTER * text.chars().count() as f64 } else { 0.0 };
+                let width = if side == Side::Inside { 0.0 } else { NOTE_LETTER * text.chars().count() as f64 };
                 html! { @for &[x, y] in &mark.points {
-                    @let x = tenths(frame.across(x).max(frame.left + half).min(WIDTH - half) + dx);
-                    text.note.inside[side == Side::Inside] x=(x) y=(tenths(frame.down(y) + dy).max(10.0)) text-anchor=(anchor) { (text) }
+                    @let x = tenths((frame.across(x) + dx).min(WIDTH - width));
+                    text.note.inside[side == Side::Inside] x=(x) y=(tenths(frame.down(y) + dy).clamp(10.0, frame.bottom - 1.0)) text-anchor=(anchor) { (text) }
                 } }
             }
             Shape::Dots => {

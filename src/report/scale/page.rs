@@ -52,7 +52,10 @@ impl Scaling {
         let (mut plot, speedup) = (self.speedup_plot(), |point: &Point, time| point.speedup * point.makespan_s / time);
         self.bound(&mut plot, speedup);
         self.band(&mut plot, speedup);
-        self.annotated(plot, Side::Above, |point| (point.speedup, format!("{}×", significant(point.speedup, 3))))
+        self.annotated(plot, Side::BelowRight, |point| {
+            let text = (point.ranks > self.points[0].ranks).then(|| format!("{}×", significant(point.speedup, 3)));
+            (point.speedup, text.unwrap_or_default())
+        })
     }
 
     fn time_plot(&self) -> Plot {
@@ -62,7 +65,7 @@ impl Scaling {
         let mut plot = self.plot(axis, self.curve(|point| Some(point.makespan_s)), ideal, None);
         self.bound(&mut plot, |_, time| time);
         self.band(&mut plot, |_, time| time);
-        self.annotated(plot, Side::Above, |point| (point.makespan_s, Seconds(point.makespan_s).to_string()))
+        self.annotated(plot, Side::AboveRight, |point| (point.makespan_s, Seconds(point.makespan_s).to_string()))
     }
 
     fn loss_plot(&self) -> Plot {
@@ -134,7 +137,7 @@ impl Illustrated for Scaling {
         let axis = Axis::new(&heading.to_lowercase(), unit).including_zero();
         let plot = self.plot(axis, self.curve(|point| Some(spent(point))), Vec::new(), None);
         let value = |point: &Point| (spent(point), Unit::new(unit).show(spent(point), 3));
-        page.figure(heading, &self.annotated(plot, Side::Above, value), caption);
+        page.figure(heading, &self.annotated(plot, Side::AboveRight, value), caption);
         page.table("By rank count", self.table());
         if !self.visible_losses().is_empty() {
             page.table("Efficiency lost to", self.loss_table());

@@ -27,7 +27,7 @@ const MOST_MARKED: usize = 4000;
 const MOST_COLUMNS: usize = 128;
 const CONTROLS: &str = "Drag, or scroll with Ctrl held, to zoom; double-click to see all; hover for details.";
 /// In the order of the states.
-const STATE_INKS: [Ink; 4] = [Ink::nth(0), Ink::nth(4), Ink::nth(1), Ink::nth(2)];
+const STATE_INKS: [Ink; 4] = [Ink::nth(0), Ink::nth(4), Ink::PALE, Ink::nth(2)];
 /// Vermilion is kept for anomalies.
 const KERNEL_INKS: [Ink; 6] = [Ink::nth(0), Ink::nth(2), Ink::nth(3), Ink::nth(5), Ink::nth(4), Ink::nth(7)];
 
@@ -59,7 +59,7 @@ pub(crate) fn show_ranks(page: &mut Page, log: &RankLog) {
         unit: "s",
     };
     if log.occupancy.end > 0.0 {
-        let messages = "A line is a message, from when its data leave to a dot where they have arrived.";
+        let messages = "A line is a message, from when it sets off to a dot where it has arrived.";
         run.show(page, "Timeline", if log.timeline.messages.is_empty() { "" } else { messages });
         run.show_by_rank(page);
     }
@@ -78,14 +78,19 @@ pub(crate) fn show_tasks(page: &mut Page, heading: &str, timeline: &Timeline, un
     }
     if timeline.events() > EVENTS_ON_A_PAGE {
         let slow: FxHashSet<u32> = timeline.slow.iter().map(|slow| slow.span).collect();
+        if !timeline.dependencies.is_empty() {
+            note += if slow.is_empty() {
+                " Dependencies are too many to keep."
+            } else {
+                " Only anomalies keep their dependencies."
+            };
+        }
         timeline.dependencies.retain(|pair| pair.iter().any(|span| slow.contains(span)));
     }
     note += match (timeline.dependencies.is_empty(), timeline.slow.is_empty()) {
         (true, _) => "",
         (false, true) => " Hovering over a task joins it to those that it waits for, and to those that wait for it.",
-        (false, false) => {
-            " Lines join the ten longest delays, and the anomaly under the pointer, to their dependencies."
-        }
+        (false, false) => " Lines join the ten longest delays, and the task under the pointer, to their dependencies.",
     };
 
     let (kinds, kind_of) = kernels(&timeline);
@@ -174,7 +179,7 @@ impl Run<'_> {
             None => page.timeline(heading, exact, &format!("{note} {CONTROLS}")),
             Some(remainder) => {
                 self.show_averages(page, heading);
-                let caption = format!("Only {remainder}, with nothing averaged. {note}");
+                let caption = format!("This shows {remainder}, with nothing averaged. {note}");
                 if part.cut_at.is_none_or(|end| end > 0.0) {
                     page.timeline(&format!("{heading}: a part, exactly"), exact, &caption);
                 }

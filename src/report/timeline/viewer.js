@@ -28,7 +28,7 @@ const TRACED_DELAYS = 10;
 /** @type {(value: number, unit: string, digits?: number, like?: number) => string} `like` picks the prefix. */
 const show = (value, unit, digits = 4, like = value) => {
   const power = Math.max(unit === "s" ? -3 : 0, Math.min(unit === "s" ? 0 : 6, Math.floor(Math.log10(like || 1) / 3)));
-  const prefix = ["n", "µ", "m", "", "k", "M", "G", "T", "P", "E"][power + 3];
+  const prefix = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"][power + 3];
   return `${Number((value / 1000 ** power).toPrecision(digits))} ${prefix}${unit}`;
 };
 
@@ -185,7 +185,7 @@ class Viewer {
     this.pen.globalAlpha = 1;
     const digits = 3 + Math.ceil(Math.log10(view.x[1] / (view.x[1] - view.x[0])));
     const [start, end] = view.x.map((time) => show(time, scene.unit, digits, view.x[1]));
-    const messages = `; ${inView.length} messages${this.arrows.length ? "" : ", drawn when you zoom in"}`;
+    const messages = `; messages: ${inView.length}${this.arrows.length ? "" : ", drawn when you zoom in"}`;
     this.status.textContent = `${start} to ${end}${inView.length ? messages : ""}`;
   }
 

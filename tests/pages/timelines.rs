@@ -1,0 +1,106 @@
+//! What a page's timelines and traffic hold, and how large a page can get.
+
+use serde_json::{Value, json};
+
+use crate::common::assert_close;
+use crate::{folder, page, recorded_chain, run};
+
+const MOST_BYTES: usize = 5_000_000;
+
+/// The data of each timeline on a page.
+fn scenes(html: &str) -> Vec<Value> {
+    let parts = html.split("<script type=\"application/json\">").skip(1);
+    parts.map(|part| serde_json::from_str(part.split_once("</script>").unwrap().0).unwrap()).collect()
+}
+
+fn rows(table: &Value) -> Vec<Vec<f64>> {
+    serde_json::from_value(table.clone()).unwrap()
+}
+
+#[test]
+fn a_replay_has_the_states_and_the_message_that_arithmetic_gives() {
+    let html = page(folder().path(), "simulate t.trace --platform p.toml");
+    let [scene] = &scenes(&html)[..] else { panic!("one timeline is enough") };
+    let mut spans: Vec<Vec<f64>> = rows(&scene["spans"]).into_iter().map(|span| span[..4].to_vec()).collect();
+    spans.sort_by(|a, b| (a[0], a[2]).partial_cmp(&(b[0], b[2])).unwrap());
+    // The rank, its state (computing, transferring or waiting), the start and the length.
+    let want = json!([[0, 0, 0, 2], [0, 1, 2, 4], [1, 2, 0, 2], [1, 1, 2, 4], [1, 0, 6, 4]]);
+    assert_close(&want, &json!(spans), 1e-4, 0.0, "spans");
+    assert_close(&json!([[0, 1, 2, 4, 3e6]]), &scene["messages"], 1e-4, 0.0, "messages");
+    for text in ["rank 0 to rank 1: 3 MB in 1 message", ">2 MiB<", "3 MB in 1 message: 100.0% of the bytes"] {
+        assert!(html.contains(text), "{text}");
+    }
+    assert!(!html.contains("rank 1 to rank 0"));
+}
+
+#[test]
+fn watching_changes_nothing_and_the_states_add_up_to_the_reported_times() {
+    let folder = folder();
+    let tcp = crate::common::in_repository("validation/mpi/star-4x100/platform.toml");
+    std::fs::copy(tcp, folder.path().join("tcp.toml")).unwrap();
+    for setting in
+        ["hpl --platform ethernet --set n=4096", "farm --platform torus", "halo2d --platform tcp.toml --set n=40000"]
+    {
+        let line = format!("simulate {setting} --ranks 4 --runs 1");
+        let result = run(folder.path(), &line);
+        assert_eq!(run(folder.path(), &format!("{line} --report page.html")), result);
+        let scene = scenes(&std::fs::read_to_string(folder.path().join("page.html")).unwrap()).remove(0);
+        let mut sums = [[0.0; 4]; 3];
+        rows(&scene["spans"]).iter().for_each(|span| sums[span[1] as usize][span[0] as usize] += span[3]);
+        let want = json!([result["rank_compute_s"], result["rank_transfer_s"], result["rank_wait_s"]]);
+        assert_close(&want, &json!(sums), 1e-4, 1e-12, setting);
+        assert_eq!(json!(rows(&scene["messages"]).len()), result["messages"], "{setting}");
+    }
+}
+
+/// The run is several times what a page holds exactly, and ranks differ, so that averages are not all alike.
+#[test]
+fn ten_thousand_ranks_are_averaged_truly_and_say_so() {
+    let line =
+        "simulate halo2d --platform fat-tree --ranks 10000 --set iterations=3 --set imbalance=1 --set reduce_bytes=0";
+    let folder = folder();
+    let result = run(folder.path(), &format!("{line} --set n=100000 --report page.html"));
+    let html = std::fs::read_to_string(folder.path().join("page.html")).unwrap();
+    assert!(html.len() < MOST_BYTES, "{}", html.len());
+    for text in ["Each cell averages 128 ranks", "of 10000 ranks, with nothing averaged", "two groups of 256 ranks"] {
+        assert!(html.contains(text), "{text}");
+    }
+    let slices = scenes(&html).remove(0)["slices"].take();
+    let (width, shares) = (slices["width"].as_f64().unwrap(), slices["shares"].as_array().unwrap());
+    let computing: Vec<f64> = serde_json::from_value(result["rank_compute_s"].clone()).unwrap();
+    let rows = shares.chunks(4 * slices["count"].as_u64().unwrap() as usize);
+    assert_eq!(rows.len(), 79);
+    for (row, ranks) in rows.zip(computing.chunks(128)) {
+        let shown = row.iter().step_by(4).map(|percent| percent.as_f64().unwrap() / 100.0 * width).sum::<f64>();
+        assert_close(
+            &json!(ranks.iter().sum::<f64>() / ranks.len() as f64),
+            &json!(shown),
+            0.01,
+            0.0,
+            "a row's compute",
+        );
+    }
+}
+
+#[test]
+fn a_long_run_is_exact_at_its_start_and_its_page_stays_small() {
+    let html = page(folder().path(), "simulate halo2d --platform fat-tree --ranks 8 --set iterations=5000");
+    let [whole, start] = &scenes(&html)[..] else { panic!("one timeline is averaged, and one exact") };
+    assert!(html.len() < MOST_BYTES && html.contains("This shows all ranks until"), "{}", html.len());
+    let [end, cut] = [whole, start].map(|scene| scene["end"].as_f64().unwrap());
+    assert!(cut > 0.0 && cut < end / 2.0);
+    // No rank has a gap before the cut.
+    let mut covered = [0.0; 8];
+    rows(&start["spans"]).iter().for_each(|span| covered[span[0] as usize] += span[3].min(cut - span[2]));
+    assert_close(&json!(vec![cut; 8]), &json!(covered), 1e-4, 0.0, "time covered");
+}
+
+#[test]
+fn a_large_recorded_run_keeps_its_anomaly_on_top_of_the_averages() {
+    let folder = crate::common::folder_with(&[("chain.json", &recorded_chain(52_000))]);
+    let html = page(folder.path(), "inspect chain.json");
+    let whole = scenes(&html).remove(0);
+    assert!(html.len() < MOST_BYTES && whole["slices"].is_object());
+    assert_eq!(whole["texts"], json!(["t9", crate::MARKUP, "t11"]));
+    assert_eq!([&whole["slow"], &whole["dependencies"]], [&json!([[1, 1.0]]), &json!([[0, 1], [1, 2]])]);
+}

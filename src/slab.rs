@@ -10,6 +10,22 @@ pub(crate) fn index(length: usize) -> u32 {
     u32::try_from(length).expect("fewer than 2^32 items")
 }
 
+/// Asks for memory that will soon be read, so that the wait for it overlaps with other work.
+#[inline(always)]
+pub(crate) fn prefetch<T>(address: *const T) {
+    const CACHE_LINE: usize = 64;
+    for offset in (0..size_of::<T>()).step_by(CACHE_LINE).chain((size_of::<T>() > 1).then(|| size_of::<T>() - 1)) {
+        let line = address.cast::<i8>().wrapping_add(offset);
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch reads nothing and cannot fault, whatever the address.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line);
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = line;
+    }
+}
+
 pub(crate) struct Slab<T> {
     slots: Vec<T>,
     free: Vec<u32>,

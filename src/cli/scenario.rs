@@ -9,6 +9,7 @@ use clap::builder::RangedI64ValueParser;
 use super::output::Common;
 use super::overrides::OverrideArgs;
 use crate::platform::loggops::{LogGops, PLAIN_PLATFORM};
+use crate::platform::network::MOST_TOLERANCE;
 use crate::study::scenario::Conditions;
 use crate::study::simulate::Options;
 use crate::workload::mpi::MOST_RANKS;
@@ -28,6 +29,9 @@ pub(super) struct ConditionArgs {
     /// Seed of that noise
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    /// Trade a relative error of about X, such as 0.01, for speed [default: exact]
+    #[arg(long, value_name = "X", value_parser = tolerance, conflicts_with = "loggops")]
+    tolerance: Option<f64>,
     /// Use the fast LogGOPS model, with no contention for links: L=2500,o=1500,g=1000,G=6,O=0,S=65535 in ns and bytes,
     /// some of these, or auto. The rest follow from --platform, or without one are LogGOPSim's defaults
     #[arg(long, value_name = "PARAMETERS")]
@@ -46,12 +50,21 @@ impl ConditionArgs {
     }
 
     pub(super) fn conditions(self, common: &Common) -> Conditions {
-        let (Self { hostfile, scheduler, runs, seed, loggops, overrides }, threads) =
+        let (Self { hostfile, scheduler, runs, seed, tolerance, loggops, overrides }, threads) =
             (self, NonZeroUsize::new(common.threads()));
-        let (parameters, overrides) = overrides.split();
+        let (parameters, mut overrides) = overrides.split();
+        overrides.set.extend(tolerance.map(|tolerance| format!("network.tolerance={tolerance}")));
         let options = Options { hostfile, scheduler, runs, seed, loggops, threads, ..Options::default() };
         Conditions { parameters, overrides, options }
     }
+}
+
+/// A fraction, or a percentage with its sign.
+fn tolerance(text: &str) -> Result<f64, String> {
+    let (number, scale) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
+    let share = number.trim().parse().ok().map(|number: f64| number / scale);
+    let fits = |share: &f64| (0.0..=MOST_TOLERANCE).contains(share);
+    share.filter(fits).ok_or_else(|| format!("write a share from 0 to {MOST_TOLERANCE}, such as 0.01 or 1%"))
 }
 
 pub(super) fn rank_count() -> RangedI64ValueParser<u32> {

@@ -3,6 +3,7 @@
 //! A client adds resources, starts activities and timers, and calls [`Engine::advance`] to learn which
 //! ended next. Rates follow weighted max-min fairness, solved once for each instant at which anything changed.
 
+mod approximation;
 mod heap;
 mod probe;
 mod solver;
@@ -10,6 +11,7 @@ mod solver;
 mod tests;
 mod timers;
 
+use approximation::Approximation;
 pub(crate) use probe::Watched;
 use solver::{Solver, greater, lesser};
 use timers::Timers;
@@ -81,12 +83,19 @@ pub(crate) struct Engine {
     /// The ends of activities' delays. They are near and mostly in order, and so cheap when kept apart.
     delays: Timers,
     solver: Solver,
+    approximation: Option<Box<Approximation>>,
 }
 
 impl Engine {
     /// Events less than `resolution` seconds after the next one happen together with it.
     pub(crate) fn new(resolution: f64) -> Self {
-        Self { now: 0.0, resolution, timers: Timers::default(), delays: Timers::default(), solver: Solver::default() }
+        let (timers, delays, solver) = Default::default();
+        Self { now: 0.0, resolution, timers, delays, solver, approximation: None }
+    }
+
+    /// Trades a relative error of up to about `tolerance` in durations for speed. At 0 it stays exact.
+    pub(crate) fn with_tolerance(self, tolerance: f64) -> Self {
+        Self { approximation: (tolerance > 0.0).then(|| Box::new(Approximation::new(tolerance))), ..self }
     }
 
     #[inline]
@@ -101,6 +110,9 @@ impl Engine {
     /// Reports `token` after `delay` seconds. Timers with equal dates fire in the order they were set.
     #[inline]
     pub(crate) fn after(&mut self, delay: f64, token: Token) {
+        if let Some(approximation) = &mut self.approximation {
+            approximation.note_wait(delay);
+        }
         self.timers.push(self.now + delay, token.0);
     }
 
@@ -111,6 +123,9 @@ impl Engine {
             return self.after(activity.delay + activity.work / activity.cap, token);
         }
         let id = self.solver.prepare(activity, token);
+        if let Some(approximation) = &mut self.approximation {
+            approximation.expect(id, activity, &self.solver);
+        }
         if activity.delay > 0.0 {
             self.delays.push(self.now + activity.delay, id);
         } else {
@@ -122,6 +137,9 @@ impl Engine {
     /// Leaves `ended` empty when nothing is left that ends in a finite time.
     pub(crate) fn advance(&mut self, ended: &mut Vec<Token>) {
         ended.clear();
+        if self.approximation.is_some() {
+            return self.advance_roughly(ended);
+        }
         while ended.is_empty() {
             self.solver.repair();
             let next = lesser(lesser(self.timers.next_date(), self.delays.next_date()), self.solver.next_finish());
@@ -133,10 +151,10 @@ impl Engine {
             // A hair short, so that a timer set for exactly one resolution ahead is not fired early.
             let horizon = greater((next + self.resolution) * (1.0 - f64::EPSILON), next * (1.0 + ROUNDING));
             self.solver.finish(next, horizon, ended);
-            while let Some(token) = self.timers.pop_until(horizon) {
+            while let Some((_, token)) = self.timers.pop_until(horizon) {
                 ended.push(Token(token));
             }
-            while let Some(job) = self.delays.pop_until(horizon) {
+            while let Some((_, job)) = self.delays.pop_until(horizon) {
                 self.solver.arrive(job);
             }
         }

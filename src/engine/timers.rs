@@ -43,8 +43,8 @@ impl Timers {
     }
 
     #[inline]
-    pub(super) fn pop_until(&mut self, horizon: f64) -> Option<u32> {
-        (self.next_date() <= horizon).then(|| self.pop())
+    pub(super) fn pop_until(&mut self, horizon: f64) -> Option<(f64, u32)> {
+        (self.next_date() <= horizon).then(|| (self.next_date(), self.pop()))
     }
 
     fn pop(&mut self) -> u32 {

@@ -1,6 +1,11 @@
 //! How a message turns into a delay and a flow. With the defaults, a lone message of n bytes takes α + n/β.
 
+use std::ops::Range;
+
 use crate::units::{Bytes, BytesPerSec, Seconds};
+
+/// Beyond this, the approximations gain nothing more.
+pub(crate) const MOST_TOLERANCE: f64 = 0.1;
 
 /// A value that depends on a message's size, in steps.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +27,12 @@ impl<T> BySize<T> {
     #[inline]
     pub(crate) fn at(&self, bytes: u64) -> &T {
         &self.steps[self.steps[1..].partition_point(|step| step.0 <= bytes)].1
+    }
+
+    /// The sizes that have the same value as this one.
+    fn span(&self, bytes: u64) -> Range<u64> {
+        let next = self.steps.partition_point(|step| step.0 <= bytes);
+        self.steps[next - 1].0..self.steps.get(next).map_or(u64::MAX, |step| step.0)
     }
 
     pub(super) fn map(&self, change: impl Fn(&T) -> T) -> Self {
@@ -58,12 +69,44 @@ pub(crate) struct NetworkModel {
     pub(crate) return_load: f64,
     /// Events this close are simultaneous, and no sleep is shorter.
     pub(crate) time_resolution: Seconds,
+    /// The relative error in durations that may be traded for speed; 0 for none.
+    pub(crate) tolerance: f64,
+}
+
+/// All that depends on the size of a message between hosts, over a span of sizes in which none of it changes.
+#[derive(Clone, Default)]
+pub(crate) struct Regime {
+    pub(crate) sizes: Range<u64>,
+    latency_factor: f64,
+    alpha: f64,
+    pub(crate) beta: f64,
+    pub(crate) bandwidth_factor: f64,
+}
+
+impl Regime {
+    /// The time before a message's first byte flows, on a route whose links add up to `latency`.
+    #[inline]
+    pub(crate) fn delay(&self, latency: f64) -> f64 {
+        self.latency_factor * latency + self.alpha
+    }
 }
 
 impl NetworkModel {
-    /// The time before a message's first byte flows, on a route whose links add up to `latency`.
-    #[inline]
+    pub(crate) fn regime(&self, bytes: u64) -> Regime {
+        let between = self.between.as_ref();
+        let spans = [self.latency_factor.span(bytes), self.bandwidth_factor.span(bytes)]
+            .into_iter()
+            .chain(between.map(|steps| steps.span(bytes)));
+        Regime {
+            sizes: spans.fold(0..u64::MAX, |a, b| a.start.max(b.start)..a.end.min(b.end)),
+            latency_factor: *self.latency_factor.at(bytes),
+            alpha: between.map_or(0.0, |steps| steps.at(bytes).alpha.0),
+            beta: between.map_or(f64::INFINITY, |steps| steps.at(bytes).beta.0),
+            bandwidth_factor: *self.bandwidth_factor.at(bytes),
+        }
+    }
+
     pub(crate) fn delay(&self, latency: f64, bytes: u64) -> f64 {
-        self.latency_factor.at(bytes) * latency + self.between.as_ref().map_or(0.0, |between| between.at(bytes).alpha.0)
+        self.regime(bytes).delay(latency)
     }
 }

@@ -17,7 +17,12 @@ impl Prediction {
                 format!("{} on {hosts}, with the {} scheduler", counted(tasks.tasks, "task"), tasks.scheduler)
             }
         };
-        format!("{} on {}{}: {size}", self.workload, self.platform, self.calibration)
+        let caveat = if self.approximate {
+            format!("; approximate, to about {}", percent(self.tolerance))
+        } else {
+            String::new()
+        };
+        format!("{} on {}{}: {size}{caveat}", self.workload, self.platform, self.calibration)
     }
 }
 

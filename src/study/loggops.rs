@@ -57,6 +57,8 @@ pub(super) fn run(
         workload: workload.source.clone(),
         platform: platform.source.clone(),
         calibration: platform.calibration(),
+        approximate: false,
+        tolerance: 0.0,
         makespan_s,
         detail: Detail::Ranks(Ranks {
             loggops: Some(parameters),

@@ -25,6 +25,9 @@ pub struct Prediction {
     #[serde(flatten)]
     pub(crate) calibration: Calibration,
     pub(crate) makespan_s: f64,
+    /// Whether an error of about `tolerance`, as a share, was traded for speed.
+    pub(crate) approximate: bool,
+    pub(crate) tolerance: f64,
     #[serde(flatten)]
     pub(crate) detail: Detail,
     #[serde(flatten)]
@@ -112,6 +115,8 @@ impl Prediction {
             workload: workload.source.clone(),
             platform: platform.source.clone(),
             calibration: platform.calibration(),
+            approximate: platform.network.tolerance > 0.0,
+            tolerance: platform.network.tolerance,
             makespan_s,
             detail: Detail::Ranks(Ranks {
                 distribution,
@@ -129,6 +134,8 @@ impl Prediction {
             workload: workload.source.clone(),
             platform: platform.source.clone(),
             calibration: platform.calibration(),
+            approximate: platform.network.tolerance > 0.0,
+            tolerance: platform.network.tolerance,
             makespan_s: scheduled.makespan,
             detail: Detail::Tasks(scheduled.schedule),
             machine: scheduled.machine,

@@ -9,6 +9,7 @@ pub(crate) use super::chunks::ChunkStore;
 use super::encoding::{WINDOW, decode, encode};
 use super::mpi::{Action, Actions, Communicator, MpiProgram, Rank};
 use crate::error::Result;
+use crate::slab::prefetch;
 
 /// A replay holds one chunk of each rank whose trace is on disk.
 const CHUNK_BYTES: usize = 4096;
@@ -121,6 +122,7 @@ impl Actions for Reader<'_> {
             cursor.next_chunk += 1;
         }
         let (action, lines) = decode(&cursor.chunk, &mut cursor.offset, rank);
+        prefetch(cursor.chunk.as_ptr().wrapping_add(cursor.offset + 2 * WINDOW));
         cursor.line += lines;
         Ok(Some((action, cursor.line)))
     }

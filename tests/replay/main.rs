@@ -17,6 +17,7 @@ mod random_cases;
 mod recording_files;
 mod recordings;
 mod smpirun;
+mod tolerance;
 mod trace_files;
 
 use serde_json::Value;

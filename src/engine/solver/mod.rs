@@ -9,6 +9,7 @@
 //! progress, and `columns` records what each group puts on the resources that are not its bottleneck.
 
 mod columns;
+mod estimates;
 mod groups;
 mod queue;
 mod repair;
@@ -109,6 +110,11 @@ impl Job {
 #[derive(Default)]
 pub(super) struct Solver {
     now: f64,
+
+    /// How many activities have come or gone since `take_changes`.
+    changes: u32,
+    /// The highest level over distance among the activities that came since `take_shortest_duration`.
+    briskest: f64,
     resources: Vec<Resource>,
 
     spare_caps: Vec<u32>,
@@ -195,6 +201,7 @@ impl Solver {
             lowest = lesser(level, lowest);
         }
         self.uses.swap(uses.start, uses.start + likeliest);
+
         let Use { resource: bottleneck, demand, .. } = self.uses[uses.start];
         let resource = &self.resources[bottleneck as usize];
         // A new group that takes exactly what is left, and outranks the others there, needs no repair.
@@ -207,6 +214,8 @@ impl Solver {
             self.open_group(bottleneck, lowest);
         }
         let group = self.resources[bottleneck as usize].group;
+        self.changes = self.changes.wrapping_add(1);
+        self.briskest = greater(self.briskest, lowest / self.jobs[job].distance);
         self.enlist(job, group, self.jobs[job].distance);
         self.charge(uses.start + 1..uses.end, group);
 
@@ -215,14 +224,17 @@ impl Solver {
         }
     }
 
-    /// Moves the clock to `now` and ends every activity due by `horizon`.
+    /// Moves the clock to `now` and ends every activity due by `horizon`. Returns how much later they were due, in sum.
     #[inline]
-    pub(super) fn finish(&mut self, now: f64, horizon: f64, ended: &mut Vec<Token>) {
+    pub(super) fn finish(&mut self, now: f64, horizon: f64, ended: &mut Vec<Token>) -> f64 {
         self.now = now;
-        while let Some(job) = self.groups.next_due(horizon) {
+        let mut lateness = 0.0;
+        while let Some((job, date)) = self.groups.next_due(horizon) {
+            lateness += greater(date - now, 0.0);
             ended.push(self.jobs[job].token);
             self.depart(job);
         }
+        lateness
     }
 
     fn depart(&mut self, job: u32) {
@@ -234,12 +246,20 @@ impl Solver {
         self.discharge(uses.start + 1..uses.end, group);
         self.dismiss(job, group, demand);
         self.queue.touch(bottleneck, &mut self.resources[bottleneck as usize]);
-        let Job { first_use, cap, .. } = self.jobs[job];
+        self.changes = self.changes.wrapping_add(1);
+        self.withdraw(job);
+    }
+
+    /// Forgets a job that uses nothing.
+    #[inline]
+    pub(super) fn withdraw(&mut self, job: u32) -> Token {
+        let Job { first_use, use_count, cap, token, .. } = self.jobs[job];
         if cap != NONE {
             self.spare_caps.push(cap);
         }
-        self.spare_uses[uses.len()].push(first_use);
+        self.spare_uses[use_count as usize].push(first_use);
         self.jobs.release(job);
+        token
     }
 
     /// Infinite if nothing runs. Valid after a repair.

@@ -9,8 +9,13 @@ use crate::slab::NONE;
 
 impl Solver {
     #[inline]
+    pub(in crate::engine) fn needs_repair(&self) -> bool {
+        !self.queue.is_empty()
+    }
+
+    #[inline]
     pub(in crate::engine) fn repair(&mut self) {
-        if !self.queue.is_empty() {
+        if self.needs_repair() {
             self.settle_all();
         }
     }
@@ -21,6 +26,7 @@ impl Solver {
         while let Some(id) = self.queue.pop(&mut self.resources) {
             self.settle(id, tie);
             steps += 1;
+
             if steps > 16 * self.uses.len() {
                 // Only rounding can keep a repair going for so long: levels that nearly tie take turns to win.
                 (tie, steps) = (tie * 4.0, 0);
@@ -54,6 +60,7 @@ impl Solver {
         }
         if changes {
             resource.level = level;
+
             let group = resource.group;
             self.groups.set_level(group, level, self.now);
             self.recharge(group, old);
@@ -124,6 +131,7 @@ impl Solver {
         }
         let mut stolen = std::mem::take(&mut self.stolen);
         let (mut foreign, mut top) = (0.0, 0.0);
+
         for &entry in &self.resources[id as usize].column {
             let rival = self.resources[entry.bottleneck as usize].level;
             if rival > level * (1.0 + tie) {
@@ -148,6 +156,7 @@ impl Solver {
     #[inline]
     fn transfer(&mut self, at: usize, to: u32) {
         let job = self.job_of_use[at];
+
         let uses = self.jobs[job].uses();
         let Use { resource: left, demand, .. } = self.uses[uses.start];
         let from = self.resources[left as usize].group;

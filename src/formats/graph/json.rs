@@ -6,7 +6,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use super::{File, check_amount};
 use crate::error::{Error, Result, excerpt};
@@ -19,24 +19,64 @@ pub(super) fn refusal<E: de::Error>(error: Error) -> E {
 }
 
 pub(super) fn parse<'a, T: Deserialize<'a>>(file: &File<'a>) -> Result<T> {
-    serde_json::from_str(file.text).map_err(|cause| {
-        let message = cause.to_string();
-        let message = message.rsplit_once(" at line ").map_or(&*message, |parts| parts.0);
-        let error = if let Some((problem, remedy)) = message.rsplit_once(REMEDY_MARK) {
-            Error::new(problem, remedy)
-        } else if let Some((key, known)) =
-            message.strip_prefix("unknown field `").and_then(|rest| rest.rsplit_once("`, expected"))
-        {
-            Error::unknown("key", key, known.split('`').skip(1).step_by(2))
-        } else if cause.is_data() {
-            Error::new(excerpt(message), "docs/task-graphs.md lists the keys and what each holds")
-        } else if cause.is_eof() {
-            Error::new("the JSON ends before it is complete", "check that the file is whole")
-        } else {
-            Error::new(format!("this is not valid JSON: {message}"), format!("look near column {}", cause.column()))
-        };
-        error.at_line(file.name, cause.line())
-    })
+    serde_json::from_str(file.text).map_err(|cause| explain(file, &cause))
+}
+
+/// The value under these keys, if there is one. Nothing after it is read, and so nothing there is checked.
+pub(super) fn parse_at<'a, T: Deserialize<'a>>(file: &File<'a>, keys: &[&str]) -> Result<Option<T>> {
+    struct Descent<'k, T>(&'k [&'k str], &'k mut Option<T>);
+    impl<'de, T: Deserialize<'de>> DeserializeSeed<'de> for Descent<'_, T> {
+        type Value = ();
+
+        fn deserialize<D: Deserializer<'de>>(self, source: D) -> Result<(), D::Error> {
+            source.deserialize_map(self)
+        }
+    }
+    impl<'de, T: Deserialize<'de>> Visitor<'de> for Descent<'_, T> {
+        type Value = ();
+
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<(), M::Error> {
+            while self.1.is_none()
+                && let Some(key) = map.next_key::<Name>()?
+            {
+                match self.0 {
+                    [last] if *last == &*key => *self.1 = Some(map.next_value()?),
+                    [first, rest @ ..] if *first == &*key => map.next_value_seed(Descent(rest, self.1))?,
+                    _ => map.next_value().map(|IgnoredAny| ())?,
+                }
+            }
+            Ok(())
+        }
+    }
+    let mut found = None;
+    // Stopping early is an error to the parser.
+    match Descent(keys, &mut found).deserialize(&mut serde_json::Deserializer::from_str(file.text)) {
+        Err(cause) if found.is_none() => Err(explain(file, &cause)),
+        _ => Ok(found),
+    }
+}
+
+fn explain(file: &File, cause: &serde_json::Error) -> Error {
+    let message = cause.to_string();
+    let message = message.rsplit_once(" at line ").map_or(&*message, |parts| parts.0);
+    let error = if let Some((problem, remedy)) = message.rsplit_once(REMEDY_MARK) {
+        Error::new(problem, remedy)
+    } else if let Some((key, known)) =
+        message.strip_prefix("unknown field `").and_then(|rest| rest.rsplit_once("`, expected"))
+    {
+        Error::unknown("key", key, known.split('`').skip(1).step_by(2))
+    } else if cause.is_data() {
+        Error::new(excerpt(message), "docs/task-graphs.md lists the keys and what each holds")
+    } else if cause.is_eof() {
+        Error::new("the JSON ends before it is complete", "check that the file is whole")
+    } else {
+        Error::new(format!("this is not valid JSON: {message}"), format!("look near column {}", cause.column()))
+    };
+    error.at_line(file.name, cause.line())
 }
 
 /// Reads top-level keys only until one tells WfFormat from our own.

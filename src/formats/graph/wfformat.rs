@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use smallvec::SmallVec;
 
 use super::File;
@@ -43,24 +44,11 @@ struct Workflow<'a> {
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
 struct Specification<'a> {
+    /// Named so that a second list is refused.
+    #[serde(rename = "tasks")]
+    _tasks: IgnoredAny,
     #[serde(default)]
     files: Vec<StoredFile<'a>>,
-}
-
-/// The one part of a file that `Document` skips. It is the larger half, so a second thread can take it.
-#[derive(Deserialize)]
-struct Structure<const FOLLOWS_CHILDREN: bool> {
-    workflow: StructuredWorkflow<FOLLOWS_CHILDREN>,
-}
-
-#[derive(Deserialize)]
-struct StructuredWorkflow<const FOLLOWS_CHILDREN: bool> {
-    specification: Option<SpecifiedTasks<FOLLOWS_CHILDREN>>,
-}
-
-#[derive(Deserialize)]
-struct SpecifiedTasks<const FOLLOWS_CHILDREN: bool> {
-    tasks: Streamed<Tasks<FOLLOWS_CHILDREN>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -243,14 +231,15 @@ fn cores(count: Amount) -> u32 {
     (count.0.ceil() as u32).max(1)
 }
 
-/// The tasks and edges of version 1.5.
+/// The tasks and edges of version 1.5: the one part of a file that `Document` skips. It is the larger half, so a second
+/// thread can take it.
 fn structure(file: &File) -> Result<Option<GraphBuilder>> {
-    match json::parse::<Structure<false>>(file)?.workflow.specification.map(|specification| specification.tasks.0) {
-        Some(Tasks { imbalance: 1.., .. }) => Ok(json::parse::<Structure<true>>(file)?
-            .workflow
-            .specification
-            .map(|specification| specification.tasks.0.builder)),
-        tasks => Ok(tasks.map(|tasks| tasks.builder)),
+    const PATH: &[&str] = &["workflow", "specification", "tasks"];
+    match json::parse_at::<Streamed<Tasks<false>>>(file, PATH)? {
+        Some(Streamed(Tasks { imbalance: 1.., .. })) => {
+            Ok(json::parse_at::<Streamed<Tasks<true>>>(file, PATH)?.map(|tasks| tasks.0.builder))
+        }
+        tasks => Ok(tasks.map(|tasks| tasks.0.builder)),
     }
 }
 
@@ -263,7 +252,7 @@ pub(super) fn read(file: &File) -> Result<TaskGraph> {
         return Err(file.locate(Fault { error, culprit: "schemaVersion".to_owned() }));
     }
     let mut builder = match (structure?.zip(workflow.specification), workflow.tasks) {
-        (Some((builder, Specification { files })), _) => {
+        (Some((builder, Specification { files, .. })), _) => {
             join(builder, &files, &workflow.execution.tasks).map_err(|fault| file.locate(fault))?
         }
         (None, Some(jobs)) => jobs.0.0,

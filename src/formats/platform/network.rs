@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::formats::document::{Node, Section, Setting, Value};
-use crate::platform::network::{AlphaBeta, BySize, NetworkModel};
+use crate::platform::network::{AlphaBeta, BySize, MOST_TOLERANCE, NetworkModel};
 use crate::units::{Bytes, BytesPerSec, Seconds};
 
 pub(super) const KEYS: &[&str] = &[
@@ -15,6 +15,7 @@ pub(super) const KEYS: &[&str] = &[
     "return_load",
     "loopback",
     "time_resolution",
+    "tolerance",
 ];
 
 /// About what one core copies through shared memory.
@@ -34,7 +35,9 @@ pub(super) fn read(network: &Section) -> Result<NetworkModel> {
         window: network.get("window")?,
         return_load: network.or("return_load", 0.0)?,
         time_resolution: network.or("time_resolution", Seconds(0.0))?,
+        tolerance: network.or("tolerance", 0.0)?,
     };
+    network.check("tolerance", model.tolerance <= MOST_TOLERANCE, &format!("be at most {MOST_TOLERANCE}"))?;
     network.check("bandwidth_factor", model.bandwidth_factor.steps().iter().all(|step| step.1 > 0.0), "be above 0")?;
     network.check("window", model.window != Some(Bytes(0.0)), "be above 0")?;
     Ok(model)

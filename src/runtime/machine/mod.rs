@@ -6,6 +6,7 @@ mod chance;
 mod connections;
 mod energy;
 mod network;
+mod paths;
 mod tcp;
 
 use smallvec::SmallVec;
@@ -40,7 +41,7 @@ pub(crate) struct Usage {
 
 impl<'a> Machine<'a> {
     pub(crate) fn new(platform: &'a Platform) -> Self {
-        let engine = Engine::new(platform.network.time_resolution.0);
+        let engine = Engine::new(platform.network.time_resolution.0).with_tolerance(platform.network.tolerance);
         Self {
             platform,
             engine,
@@ -108,6 +109,7 @@ impl<'a> Machine<'a> {
 
     pub(crate) fn finish(self) -> Usage {
         let host_joules = self.meter.map(|meter| meter.read(self.platform, self.engine.now()));
-        Usage { messages: self.network.messages, bytes: self.network.bytes, links: self.network.traffic(), host_joules }
+        let Network { messages, bytes, .. } = self.network;
+        Usage { messages, bytes, links: self.network.into_traffic(self.platform), host_joules }
     }
 }

@@ -1,8 +1,9 @@
 //! Turns a transfer into an activity, by the platform's routes and its network model.
 
+use super::paths::{Path, Paths};
 use crate::engine::{Activity, Bound, Engine, Load, ResourceId};
 use crate::error::Result;
-use crate::platform::network::AlphaBeta;
+use crate::platform::network::{AlphaBeta, Regime};
 use crate::platform::{HostId, LinkId, Platform, Sharing};
 use crate::slab::index;
 
@@ -35,13 +36,17 @@ pub(super) struct Network {
     pub(super) bytes: f64,
     route: Vec<LinkId>,
     loads: Vec<Load>,
+    paths: Paths,
+    /// Of the last message, and likely of the next.
+    regime: Regime,
 }
 
 impl Network {
     pub(super) fn new(platform: &Platform) -> Self {
         let slots = vec![0; platform.links.count() as usize];
-        let (links, memory_buses, route, loads) = Default::default();
-        Self { slots, links, memory_buses, messages: 0, bytes: 0.0, route, loads }
+        let (links, memory_buses, route, loads, regime) = Default::default();
+        let paths = Paths::new(platform.hosts.len());
+        Self { slots, links, memory_buses, messages: 0, bytes: 0.0, route, loads, paths, regime }
     }
 
     #[inline]
@@ -126,10 +131,29 @@ impl Network {
         if let Some(inside) = model.inside.as_ref().filter(|_| from == to) {
             return Ok(self.copy(platform, engine, from, size, *inside.at(bytes)));
         }
+        if !self.regime.sizes.contains(&bytes) {
+            self.regime = model.regime(bytes);
+        }
+        let (Path { latency, weight, cap }, loads) = match self.paths.find((from, to)) {
+            Some(kept) => self.paths.reuse(kept, size),
+            None => (self.trace_path(platform, engine, from, to, size)?, &self.loads[..]),
+        };
+        let (work, cap) = (size / self.regime.bandwidth_factor, cap.min(self.regime.beta));
+        Ok(Activity { delay: self.regime.delay(latency), work, weight, cap, loads })
+    }
+
+    /// Fills `loads`, and counts `size` bytes on the links.
+    fn trace_path(
+        &mut self,
+        platform: &Platform,
+        engine: &mut Engine,
+        from: HostId,
+        to: HostId,
+        size: f64,
+    ) -> Result<Path> {
         self.route.clear();
         platform.route(from, to, &mut self.route)?;
-        let (mut latency, mut seconds_per_byte) = (0.0, 0.0);
-        let mut cap = model.between.as_ref().map_or(f64::INFINITY, |between| between.at(bytes).beta.0);
+        let (model, mut latency, mut seconds_per_byte, mut cap) = (&platform.network, 0.0, 0.0, f64::INFINITY);
         for at in 0..self.route.len() {
             let slot = self.slot(platform, engine, self.route[at]);
             let link = &mut self.links[slot];
@@ -154,8 +178,9 @@ impl Network {
             weight = model.round_trip_bias.map_or(1.0, |bias| 1.0 / (latency + bias.0 * seconds_per_byte));
             cap = model.window.map_or(cap, |window| cap.min(window.0 / (2.0 * latency)));
         }
-        let work = size / model.bandwidth_factor.at(bytes);
-        Ok(Activity { delay: model.delay(latency, bytes), work, weight, cap, loads: &self.loads })
+        let path = Path { latency, weight, cap };
+        self.paths.offer((from, to), path, &self.loads);
+        Ok(path)
     }
 
     /// Messages within a host share its memory bandwidth, yet one alone always gets β.
@@ -181,7 +206,12 @@ impl Network {
         Some(*self.memory_buses[host.0 as usize].get_or_insert_with(|| engine.add_resource(bandwidth.0, Bound::Sum)))
     }
 
-    pub(super) fn traffic(&self) -> Vec<LinkTraffic> {
+    pub(super) fn into_traffic(mut self, platform: &Platform) -> Vec<LinkTraffic> {
+        for ((from, to), bytes) in self.paths.into_traffic() {
+            self.route.clear();
+            platform.route(from, to, &mut self.route).expect("a route that was taken before");
+            self.route.iter().for_each(|link| self.links[self.slots[link.0 as usize] as usize - 1].bytes += bytes);
+        }
         let shared = self.links.iter().filter(|link| link.sharing == Sharing::Shared && link.bytes > 0.0);
         shared.map(|link| LinkTraffic { link: link.id, bytes: link.bytes }).collect()
     }

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::slab::{NONE, Slab};
+use crate::slab::{NONE, Slab, prefetch};
 
 pub(in crate::runtime) type Key = [u32; 4];
 
@@ -83,6 +83,11 @@ impl KeyedQueue {
     /// Oldest first.
     pub(in crate::runtime) fn iter(&self) -> impl Iterator<Item = (Key, u32)> {
         self.index.iter().flat_map(|index| index.iter()).chain(self.list.iter().copied())
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self) {
+        prefetch(self.list.as_ptr());
     }
 
     pub(in crate::runtime) fn clear(&mut self) {

@@ -118,6 +118,12 @@ impl Mailbox {
         preferred.or_else(|| fitting().next()).map(|entry| entry.0)
     }
 
+    #[inline]
+    pub(super) fn prefetch(&self) {
+        self.messages.prefetch();
+        self.receives.prefetch();
+    }
+
     pub(super) fn unmatched_messages(&self) -> impl Iterator<Item = u32> {
         self.messages.iter().map(|entry| entry.1)
     }

@@ -11,6 +11,7 @@ pub(super) mod collectives;
 mod diagnosis;
 mod inbox;
 pub(super) mod keyed_queue;
+mod lookahead;
 mod mailbox;
 mod named;
 mod observer;
@@ -126,9 +127,13 @@ pub(crate) fn replay(
 impl Replay<'_> {
     fn run(&mut self) -> Result<()> {
         let mut ended: Vec<Token> = Vec::new();
+        let looks_ahead = self.ranks.len() >= lookahead::FEWEST_RANKS;
         loop {
             // A rank never wakes another directly: even an empty message goes through the engine.
             for at in 0..self.ready.len() {
+                if looks_ahead {
+                    self.look_ahead_of_ranks(&self.ready[at..]);
+                }
                 self.resume(self.ready[at])?;
             }
             self.ready.clear();
@@ -144,7 +149,10 @@ impl Replay<'_> {
                 ended.iter().try_for_each(|&token| self.handle_ordered(token))?;
                 continue;
             }
-            for token in &ended {
+            for (at, token) in ended.iter().enumerate() {
+                if looks_ahead {
+                    self.look_ahead_of_arrivals(&ended[at..]);
+                }
                 if token.kind() == RANK_WAKES { self.ready.push(token.index()) } else { self.arrive(token.index()) }
             }
         }

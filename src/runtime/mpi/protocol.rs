@@ -52,7 +52,7 @@ pub(super) struct Message {
     pub(super) position: u64,
     pub(super) sent_at: f64,
     pub(super) send: u32,
-    receive: u32,
+    pub(super) receive: u32,
     pub(super) stage: Stage,
 }
 

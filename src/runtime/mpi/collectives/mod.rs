@@ -15,6 +15,7 @@ use std::collections::VecDeque;
 
 use super::protocol::Post;
 use crate::platform::collectives::{Algorithm, Operation};
+use crate::slab::prefetch;
 use crate::workload::mpi::{Communicator, CommunicatorId, Envelope, Rank, Sizes, Tag};
 use halving::Fold;
 pub(in crate::runtime) use plan::Planner;
@@ -42,6 +43,23 @@ pub(in crate::runtime) struct Running {
 }
 
 impl Running {
+    #[inline]
+    pub(super) fn prefetch_script(&self) {
+        prefetch(self.script.lines.as_slices().0.as_ptr().cast::<[Line; 3]>());
+    }
+
+    /// The place of the rank that it next sends to, if that is soon. In the world's communicator, that is the rank.
+    #[inline]
+    pub(super) fn next_peer(&self) -> Option<u32> {
+        let peer = self
+            .script
+            .lines
+            .iter()
+            .take(2)
+            .find_map(|line| if let Line::Send(to, ..) = line { Some(*to) } else { None })?;
+        Some(self.stages.last()?.team.place(peer))
+    }
+
     /// Keeps its messages from those of others on its communicator. All ranks must give it the same `turn`.
     pub(in crate::runtime) fn set_apart(&mut self, turn: u32) {
         self.tag += (1 + turn % (1 << 26)) as Tag * Operation::ALL.len() as Tag;

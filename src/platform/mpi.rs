@@ -81,7 +81,12 @@ pub(crate) struct Tcp {
     pub(crate) burst: Bytes,
     /// From a message's arrival until a blocked rank has read it.
     pub(crate) read_delay: Seconds,
-    /// Whether ranks on one host pay that too, because they also talk through sockets.
+    /// What a rank spends on each write to a socket.
+    pub(crate) write_time: Seconds,
+    /// What the kernel takes of each end's core for a frame that waited for the link.
+    pub(crate) send_frame_time: Seconds,
+    pub(crate) receive_frame_time: Seconds,
+    /// Whether ranks on one host pay for reads and writes too, because they also talk through sockets.
     pub(crate) within_hosts: bool,
     /// A connection that leaves idleness draws its weight between 1 and this.
     pub(crate) share_ratio: f64,
@@ -101,6 +106,9 @@ impl Default for Tcp {
             send_buffer: Bytes(f64::from(4 << 20)),
             burst: Bytes(0.0),
             read_delay: Seconds(0.0),
+            write_time: Seconds(0.0),
+            send_frame_time: Seconds(0.0),
+            receive_frame_time: Seconds(0.0),
             within_hosts: false,
             // Reno's windows lie up to one halving apart.
             share_ratio: 2.0,

@@ -125,6 +125,9 @@ impl Platform {
         }
         if let Some(tcp) = copy.mpi.ordered.as_mut().and_then(|ordered| ordered.tcp.as_mut()) {
             tcp.read_delay = change.delay(tcp.read_delay);
+            tcp.write_time = change.delay(tcp.write_time);
+            tcp.send_frame_time.0 /= change.bandwidth;
+            tcp.receive_frame_time.0 /= change.bandwidth;
             // With nothing to share, every draw would give the same run.
             tcp.share_ratio = if change.shares_links { tcp.share_ratio } else { 1.0 };
         }

@@ -104,6 +104,8 @@ pub(crate) enum RequestAction {
     Collect,
     /// The rank will never wait for it.
     Release(u32),
+    /// As `Release`, after a `Poll` if it is incomplete.
+    TestOnce(u32),
     /// A send that is not complete before it is matched, with its bytes.
     Ssend(Box<(Envelope, u64, Completion)>),
     /// Lets the library make progress, and goes on.

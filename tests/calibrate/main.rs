@@ -7,6 +7,7 @@ mod live;
 mod network;
 mod node;
 mod public;
+mod tcp;
 
 use std::path::Path;
 

@@ -88,6 +88,33 @@ fn a_send_returns_once_its_rest_fits_the_buffer() {
 }
 
 #[test]
+fn writes_take_their_ranks_time_and_so_do_bare_acknowledgements() {
+    let settings = [TCP, IN_CALLS, "mpi.tcp.write_time=7 ms", "mpi.tcp.read_delay=3 ms"];
+    let ping_pongs = "0 send 1 0 0\n0 recv 1 0 0\n1 recv 0 0 0\n1 send 0 0 0\n".repeat(3);
+    check(&ping_pongs, &settings, json!({"makespan_s": 6.0 * 0.011}));
+    // The request, the grant and the data are a write and a read each.
+    check("0 send 1 0 1e6\n1 recv 0 0 1e6", &settings, json!({"makespan_s": 1.0 + 3.0 * 0.011}));
+    let one_way = "0 send 1 0 0\n0 sleep 1\n0 send 1 0 0\n1 recv 0 0 0\n1 recv 0 0 0";
+    check(one_way, &settings, json!({"rank_end_s": [1.014, 1.014 + 0.004 + 0.007]}));
+    check(one_way, &[&settings[..], &["mpi.placement=fill"]].concat(), json!({"makespan_s": 1.000_001}));
+}
+
+#[test]
+fn frames_take_time_from_the_computations_at_both_ends() {
+    // 50 frames, which leave in 50 ms.
+    let settings = [TCP, "mpi.tcp.send_frame_time=0.6 ms", "mpi.tcp.receive_frame_time=0.2 ms"];
+    let overlapped = |flop| format!("0 send 1 0 5e4\n0 compute {flop}\n1 compute 1e9\n1 recv 0 0 5e4");
+    let want = json!({"rank_end_s": [1.03, 1.01], "rank_compute_s": [1, 1], "rank_transfer_s": [0.03, 0.01]});
+    check(&overlapped(1e9), &settings, want.clone());
+    check(&overlapped(1e9), &[&settings[..], &["network.bandwidth_factor=0.5"]].concat(), want);
+    check(&overlapped(4e6), &settings, json!({"rank_end_s": [0.01, 1.01]}));
+    // A rank that only waits loses nothing, until its core is the bottleneck.
+    let swap = "0 sendRecv 5e4 1 5e4 1\n1 sendRecv 5e4 0 5e4 0";
+    check(swap, &settings, json!({"makespan_s": 0.051}));
+    check(swap, &[&settings[..], &["mpi.tcp.receive_frame_time=0.9 ms"]].concat(), json!({"makespan_s": 0.076}));
+}
+
+#[test]
 fn a_bucket_lets_a_burst_through_and_refills_while_its_link_rests() {
     let twice = |pause| format!("0 send 1 0 1e4\n0 sleep {pause}\n0 send 1 0 1e4\n1 recv 0 0 1e4\n1 recv 0 0 1e4");
     let settings = [TCP, "mpi.tcp.burst=4 kB"];
@@ -125,7 +152,7 @@ fn random_programs_finish_under_every_rule() {
         writeln!(trace, "{from} {send}send {to} {tag} {bytes}\n{to} {receive}recv {from} {tag} {bytes}").unwrap();
         writeln!(trace, "{} {}", random.random_range(0..6), ["waitall", "compute 3e7"][tag % 2]).unwrap();
     }
-    let tcp = r#"mpi.tcp={burst="4 kB", read_delay="30 us", send_buffer="100 kB"}"#;
+    let tcp = r#"mpi.tcp={burst="4 kB", read_delay="30 us", send_buffer="100 kB", write_time="9 us", send_frame_time="1 ms"}"#;
     let (returning, buffered) = ("network.return_load=0.02", "mpi.buffer_limit=100 kB");
     for settings in [&[ORDERED][..], &[IN_CALLS, buffered], &[tcp], &[tcp, IN_CALLS, returning, "mpi.placement=fill"]] {
         check(&trace, settings, json!({"messages": 600, "warnings": []}));

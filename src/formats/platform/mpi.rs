@@ -110,6 +110,9 @@ fn tcp(mpi: &Section) -> Result<Tcp> {
         "send_buffer",
         "burst",
         "read_delay",
+        "write_time",
+        "send_frame_time",
+        "receive_frame_time",
         "within_hosts",
         "share_ratio",
     ];
@@ -123,6 +126,9 @@ fn tcp(mpi: &Section) -> Result<Tcp> {
         send_buffer: section.or("send_buffer", linux.send_buffer)?,
         burst: section.or("burst", linux.burst)?,
         read_delay: section.or("read_delay", linux.read_delay)?,
+        write_time: section.or("write_time", linux.write_time)?,
+        send_frame_time: section.or("send_frame_time", linux.send_frame_time)?,
+        receive_frame_time: section.or("receive_frame_time", linux.receive_frame_time)?,
         within_hosts: section.or("within_hosts", linux.within_hosts)?,
         share_ratio: section.or("share_ratio", linux.share_ratio)?,
     };

@@ -136,7 +136,7 @@ impl<'a> Writer<'a> {
                 return Ok(due.map(|_| format!("wait {source} {destination} {tag}")).collect());
             }
             RequestAction::Probe(_) => drop(self.lost.insert("probes are left out, so their receives wait instead")),
-            RequestAction::Collect | RequestAction::Release(_) | RequestAction::Poll => {}
+            RequestAction::Collect | RequestAction::Release(_) | RequestAction::TestOnce(_) | RequestAction::Poll => {}
             RequestAction::Ssend(_) => return Err(beyond("a synchronous send")),
             RequestAction::Begin(..) | RequestAction::Join(_) => return Err(beyond("a non-blocking collective")),
         }

@@ -20,8 +20,7 @@ pub(super) fn apply(findings: &Findings, draft: &mut Draft, warnings: &mut Vec<S
             .and_then(|steps| steps.comment.as_deref())
             .is_some_and(|text| text.starts_with(FITTED))
     };
-    let keeps_between =
-        findings.between.is_none() && draft.value("network", "between").is_none_or(|steps| !is_guess(steps));
+    let keeps_between = findings.between.is_none() && library::keeps_between(draft);
     let keeps_overheads = keeps_between || (findings.inside.is_none() && was_fitted("inside"));
     let eager_limit = findings.eager_limit().filter(|_| !keeps_between);
 

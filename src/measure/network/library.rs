@@ -52,7 +52,7 @@ pub(super) fn describe(draft: &mut Draft, findings: &Findings) -> Result<()> {
         mpi.explain("header", Bytes(22.0), "Open MPI's TCP and matching headers");
         mpi.explain("control_size", Bytes(48.0), "a request or a grant of Open MPI's, with those headers");
     }
-    tcp::describe(draft, curve, |draft| findings.path(draft))?;
+    tcp::describe(draft, curve, &findings.series, |draft| findings.path(draft))?;
     if !knows_inside {
         let note = "nothing was timed within a host; make it false if ranks there talk through shared memory";
         tcp::section(draft).explain("within_hosts", true, note);
@@ -60,9 +60,18 @@ pub(super) fn describe(draft: &mut Draft, findings: &Findings) -> Result<()> {
     Ok(())
 }
 
-/// Half a round trip is the mean of two messages, so one of them varies √2 times as much.
+/// Whether the draft knows how messages go between nodes. Under TCP, the links alone may say it.
+pub(super) fn keeps_between(draft: &Draft) -> bool {
+    draft.value("network", "between").is_none_or(|steps| !is_guess(steps))
+}
+
+/// Half a round trip is the mean of two messages, so one of them varies √2 times as much. Both localities share the
+/// noise, and times within a node do not replace what is known between nodes.
 fn describe_noise(draft: &mut Draft, findings: &Findings) {
     let Some(curve) = findings.curves().next() else { return };
+    if findings.between.is_none() && draft.value("noise", "latency").is_some() && keeps_between(draft) {
+        return;
+    }
     for (key, segment) in [("latency", &curve.segments[0]), ("bandwidth", curve.last())] {
         let spread = (1e4 * (SQRT_2 * segment.spread).min(1.0)).round() / 1e4;
         let [smallest, largest] = segment.measured.map(Bytes);

@@ -21,13 +21,15 @@
 
 enum { LARGEST = 1 << 24, LEAST_LARGEST = 1 << 17, MOST_SIZES = 256, MOST_PASSES = 25, FEWEST_PASSES = 3 };
 enum { SIZES_PER_OCTAVE = 3, REFINEMENTS = 4, BENDS_PER_REFINEMENT = 5, FLUSHES = 8, CALL_PASSES = 9 };
-enum { LARGEST_BURST = 1 << 15, HEADERS = 400 };
+enum { LARGEST_BURST = 1 << 15, HEADERS = 400, CPU_PASSES = 200 };
 enum tag { ORDER, DATA, SIGNAL };
-enum kind { PING_PONG, SEND, ISEND, RECEIVE, EXCHANGE, EAGER, STOP };
-static const char *const KIND_NAMES[] = {"ping-pong", "send", "isend", "receive", "exchange"};
+enum kind { PING_PONG, SEND, ISEND, RECEIVE, SEND_CPU, EXCHANGE, EAGER, STOP };
+static const char *const KIND_NAMES[] = {"ping-pong", "send", "isend", "receive", "send-cpu", "exchange"};
 
 /* Shorter round trips are timed in batches that last about this long, so that reading the clock does not count. */
 static const double BATCH_SECONDS = 10e-6;
+/* A loop that only reads the clock was interrupted if one turn takes longer than this. */
+static const double INTERRUPTION_SECONDS = 1e-6;
 
 struct size {
     int bytes, count;
@@ -35,7 +37,7 @@ struct size {
 };
 
 static char *outgoing, *incoming;
-static int peer;
+static int peer, is_tcp;
 static const char *locality;
 static double least_round_trip, seconds_per_byte;
 static struct size sizes[MOST_SIZES];
@@ -123,13 +125,29 @@ static double time_transfer(enum kind kind, int bytes) {
     return (MPI_Wtime() - start) / turns / (kind == EXCHANGE ? 1 : 2);
 }
 
+/* Keeps the core busy for so long, and returns how much of that time went to something else. */
+static double time_lost(double seconds) {
+    double lost = 0, last = MPI_Wtime();
+    for (const double end = last + seconds; last < end;) {
+        const double now = MPI_Wtime();
+        if (now - last > INTERRUPTION_SECONDS) lost += now - last;
+        last = now;
+    }
+    return lost;
+}
+
+/* Long enough for an eager message to arrive. */
+static double spell_for(int bytes) { return 1.25 * seconds_per_byte * bytes + least_round_trip; }
+
 /* The time inside one call. The first of two turns warms up. */
 static double time_call(enum kind kind, int bytes) {
     double start = 0, end = 0;
     for (int turn = 0; turn < 2; turn++) {
         MPI_Request request = MPI_REQUEST_NULL;
         order(kind, bytes, 1);
-        if (kind == RECEIVE) MPI_Probe(peer, DATA, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        /* A probe would take the message out of its socket, which is most of what a receive costs. */
+        if (kind == RECEIVE && is_tcp) time_lost(spell_for(bytes));
+        if (kind == RECEIVE && !is_tcp) MPI_Probe(peer, DATA, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         start = MPI_Wtime();
         if (kind == SEND) put(bytes, DATA);
         if (kind == ISEND) MPI_Isend(outgoing, bytes, MPI_BYTE, peer, DATA, MPI_COMM_WORLD, &request);
@@ -139,6 +157,18 @@ static double time_call(enum kind kind, int bytes) {
         if (kind != RECEIVE) get(0, DATA);
     }
     return end - start;
+}
+
+/* An eager send returns early, and the kernel then interrupts its rank to move the rest. The same spell with no
+ * message shows what is lost anyway. */
+static double time_send_cpu(int bytes) {
+    const double spell = spell_for(bytes);
+    order(SEND_CPU, bytes, 1);
+    const double anyway = time_lost(spell), start = MPI_Wtime();
+    put(bytes, DATA);
+    const double call = MPI_Wtime() - start, lost = time_lost(spell);
+    get(0, DATA);
+    return call + fmax(0, lost - anyway);
 }
 
 /* Whether a send completes with no receive posted. Round trips behind it give it every chance, so no clock decides. */
@@ -294,13 +324,19 @@ static void lead(double seconds) {
         seconds_per_byte = best / largest;
         if (largest == LARGEST || best > seconds / 200) break;
     }
-    if (bytes_received_by_tcp() - by_tcp >= largest) printf(MARKER "# transport %s: tcp\n", locality);
+    is_tcp = bytes_received_by_tcp() - by_tcp >= largest;
+    if (is_tcp) printf(MARKER "# transport %s: tcp\n", locality);
     const int limit = eager_limit(largest);
     if (limit >= 0) printf(MARKER "# eager limit %s: %d B\n", locality, limit);
 
     time_ping_pongs(largest, limit, 0.7 * seconds);
     time_calls(limit >= 0 ? limit : LEAST_LARGEST, 0.1 * seconds);
-    const double end = MPI_Wtime() + 0.1 * seconds;
+    double end = MPI_Wtime() + 0.05 * seconds;
+    for (int pass = 0; is_tcp && pass < CPU_PASSES && (pass < FEWEST_PASSES || MPI_Wtime() < end); pass++) {
+        const int bytes = (int)(((limit > 0 ? limit : LEAST_LARGEST) - 1) * exp2(-uniform()));
+        report(SEND_CPU, bytes, time_send_cpu(bytes));
+    }
+    end = MPI_Wtime() + 0.1 * seconds;
     for (int pass = 0; pass < MOST_PASSES && (pass < FEWEST_PASSES || MPI_Wtime() < end); pass++) {
         const int bytes = (int)(largest * exp2(-uniform()));
         report(EXCHANGE, bytes, time_transfer(EXCHANGE, bytes));

@@ -1,11 +1,13 @@
 //! What a ping-pong says about a TCP network: the rate on the wire, a shaper's burst, and the time to read a message.
 //!
-//! A lone message of w bytes on the wire takes L + max(0, w − burst) / rate, and 2 L more if it shakes hands.
+//! A lone message of w bytes on the wire takes L + max(0, w − burst) / rate, and 2 L more if it shakes hands. Timed
+//! sends, if there are any, tell how much of L is the write, and what each frame takes of the sender's core.
 
 use super::curve::Curve;
+use super::matching;
 use super::steps::Path;
 use crate::error::Result;
-use crate::formats::benchmarks::network::Timing;
+use crate::formats::benchmarks::network::{Kind, Locality, Series, Timing};
 use crate::formats::document::Node;
 use crate::measure::draft::Draft;
 use crate::platform::mpi::{MpiModel, Tcp};
@@ -15,7 +17,10 @@ use crate::units::{Bytes, BytesPerSec, Seconds, significant};
 
 /// A connection that gets less of its narrowest link than this is held back by its hosts.
 const FILLS_THE_LINK: f64 = 0.9;
+/// From so many frames on, a call's time is mostly that of its frames.
+const LONG_FRAMES: f64 = 8.0;
 
+#[derive(Clone, Copy)]
 struct Fit {
     /// In bytes on the wire.
     rate: f64,
@@ -27,7 +32,7 @@ struct Fit {
 
 impl Fit {
     fn new(curve: &Curve, mpi: &MpiModel, tcp: &Tcp) -> Self {
-        let wire = |timing: &Timing| tcp.on_the_wire((timing.bytes as u64).saturating_add(mpi.header)) as f64;
+        let wire = |timing: &Timing| on_the_wire(timing, mpi, tcp);
         let latency_at = |rate: f64| {
             let short = curve.timings.iter().filter(|timing| wire(timing) <= tcp.frame() as f64);
             median(short.map(|timing| timing.seconds - wire(timing) / rate)).unwrap_or(curve.seconds_for(0.0)).max(0.0)
@@ -48,8 +53,53 @@ impl Fit {
         if burst >= tcp.frame() as f64 {
             return Self { rate, latency, burst, lag: 0.0 };
         }
+        // So it is where the hosts are the limit, since they pay by the frame.
+        let frame = tcp.frame() as f64;
+        let typical = |shares: std::ops::Range<f64>| {
+            let within = || curve.timings.iter().filter(|timing| shares.contains(&(wire(timing) / frame)));
+            median(within().map(wire)).zip(median(within().map(|timing| timing.seconds)))
+        };
+        if let (Some(empty), Some(full)) = (typical(0.0..0.25), typical(0.5..1.0))
+            && full.1 - empty.1 < (full.0 - empty.0) / rate / 2.0
+        {
+            return Self { rate, latency, burst: frame, lag: (frame - burst) / rate };
+        }
         let latency = latency_at(rate);
         Self { rate, latency, burst: 0.0, lag: lag_behind(latency).max(0.0) }
+    }
+}
+
+fn on_the_wire(timing: &Timing, mpi: &MpiModel, tcp: &Tcp) -> f64 {
+    tcp.on_the_wire((timing.bytes as u64).saturating_add(mpi.header)) as f64
+}
+
+/// What timed calls say of the hosts' part. The ping-pong has paid for all of it, so it must fit into that.
+struct HostCosts {
+    write: Option<f64>,
+    /// The least of the latency that goes to reading.
+    read: f64,
+    /// Of the sender and of the receiver.
+    frames: [Option<f64>; 2],
+}
+
+impl HostCosts {
+    fn new(series: &[Series], mpi: &MpiModel, tcp: &Tcp, fit: &Fit) -> Self {
+        let frame = tcp.frame() as f64;
+        let timed = |kind| {
+            let timings = matching(series, &kind, Locality::Between).into_iter().flat_map(|series| &series.timings);
+            timings.map(|timing| (on_the_wire(timing, mpi, tcp), timing.seconds))
+        };
+        let short = |kind| median(timed(kind).filter(|call| call.0 <= frame).map(|call| call.1));
+        let write = short(Kind::Send).map(|time| time.min(fit.latency));
+        let written = write.unwrap_or(0.0);
+        let read = short(Kind::Receive).map_or(0.0, |time| time.min(fit.latency - written));
+        // A replay charges for the frames that wait for the link.
+        let per_frame = |kind, fixed: f64| {
+            let long = timed(kind).filter(|call| call.0 > (2.0 * fit.burst).max(LONG_FRAMES * frame));
+            let times = long.map(|(bytes, seconds)| (seconds - fixed) * frame / (bytes - fit.burst));
+            median(times).map(|time| time.clamp(0.0, frame / fit.rate))
+        };
+        Self { write, read, frames: [per_frame(Kind::SendCpu, written), per_frame(Kind::Receive, read)] }
     }
 }
 
@@ -77,14 +127,19 @@ pub(super) fn section(draft: &mut Draft) -> &mut Node {
 }
 
 /// `path` gives the route of the ping-pong on the draft as it stands.
-pub(super) fn describe(draft: &mut Draft, curve: &Curve, path: impl Fn(&Draft) -> Result<Path>) -> Result<()> {
+pub(super) fn describe(
+    draft: &mut Draft,
+    curve: &Curve,
+    series: &[Series],
+    path: impl Fn(&Draft) -> Result<Path>,
+) -> Result<()> {
     let mpi = draft.section("mpi");
     mpi.remove("rendezvous");
     mpi.explain("progress", "in-calls", "a rank reads its sockets only while it is blocked in MPI");
     section(draft);
     let platform = draft.platform()?;
     let tcp = platform.mpi.tcp().expect("it was just added");
-    let Fit { rate, latency, burst, lag } = Fit::new(curve, &platform.mpi, tcp);
+    let fit @ Fit { rate, latency, burst, lag } = Fit::new(curve, &platform.mpi, tcp);
 
     let network = draft.section("network");
     let step = |from: u64, alpha: f64, beta: f64| {
@@ -118,7 +173,25 @@ pub(super) fn describe(draft: &mut Draft, curve: &Curve, path: impl Fn(&Draft) -
 
     let section = section(draft);
     section.explain("burst", Bytes(burst.round()), "how far long messages are ahead of their rate in that ping-pong");
-    let reading = Seconds((latency - route.latency).max(0.0)).to_string();
-    section.explain("read_delay", reading, format!("the {} of one frame, less the route's latency", Seconds(latency)));
+    let HostCosts { write, read, frames } = HostCosts::new(series, &platform.mpi, tcp, &fit);
+    let unwritten = latency - write.unwrap_or(0.0);
+    let less = if write.is_some() { " and the write" } else { "" };
+    let note = format!("the {} of one frame, less the route's latency{less}", Seconds(latency));
+    section.explain("read_delay", Seconds((unwritten - route.latency).max(read)).to_string(), note);
+    for (key, time, note) in [
+        ("write_time", write, "what a send of one frame takes"),
+        ("send_frame_time", frames[0], "what a sender's core lost for each frame of long eager messages"),
+        ("receive_frame_time", frames[1], "what it took for each frame to receive those, once they were there"),
+    ] {
+        match time {
+            Some(time) => section.explain(key, Seconds(time).to_string(), note),
+            None => drop(section.remove(key)),
+        }
+    }
+    if write.is_some() && unwritten - read < route.latency {
+        let factor = (1e3 * (unwritten - read) / route.latency).round() / 1e3;
+        let note = "what writing and reading leave of one frame's time for the route's latency";
+        draft.section("network").explain("latency_factor", factor, note);
+    }
     Ok(())
 }

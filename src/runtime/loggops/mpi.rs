@@ -200,7 +200,7 @@ impl Ranks<'_> {
                 let request = take(name);
                 self.wait_for(rank, Some(request));
             }
-            RequestAction::Release(name) => {
+            RequestAction::Release(name) | RequestAction::TestOnce(name) => {
                 let request = take(name);
                 self.claim(NOBODY, request);
             }

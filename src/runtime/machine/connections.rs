@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Machine;
+use super::interrupts::Cores;
 use super::tcp::{Backlog, Links};
 use crate::engine::{Activity, Load, Token, Watched};
 use crate::error::Result;
@@ -25,6 +26,8 @@ pub(crate) struct Parcel<T> {
     pub(crate) bytes: u64,
     /// Whether it is one of the program's messages, rather than the protocol's.
     pub(crate) is_counted: bool,
+    /// What writing it takes, unless its sender has spent that time already.
+    pub(crate) writing: f64,
     /// Reported once the sender is rid of its last byte.
     pub(crate) handed_over: Option<Token>,
 }
@@ -81,11 +84,18 @@ pub(crate) struct Connections<'a, T> {
     by_ends: FxHashMap<Ends, u32>,
     all: Slab<Connection<'a, T>>,
     links: Links,
+    cores: Cores,
 }
 
 impl<'a, T> Connections<'a, T> {
     pub(crate) fn new(tcp: Option<&'a Tcp>) -> Self {
-        Self { tcp, by_ends: FxHashMap::default(), all: Slab::default(), links: Links::default() }
+        Self {
+            tcp,
+            by_ends: FxHashMap::default(),
+            all: Slab::default(),
+            links: Links::default(),
+            cores: Cores::default(),
+        }
     }
 
     pub(crate) fn send(
@@ -100,10 +110,14 @@ impl<'a, T> Connections<'a, T> {
         let flow = machine.network.flow(machine.platform, &mut machine.engine, from, to, bytes)?;
         let Activity { delay, work, weight, cap, .. } = flow;
         let id = *self.by_ends.entry(ends).or_insert_with(|| {
+            let mut loads = SmallVec::from_slice(flow.loads);
+            if let Some(tcp) = tcp {
+                loads.extend(self.cores.loads(&mut machine.engine, tcp, ends.into(), bytes as f64 / work));
+            }
             self.all.insert(Connection {
                 ends,
                 tcp,
-                loads: SmallVec::from_slice(flow.loads),
+                loads,
                 parcels: VecDeque::new(),
                 drained: 0,
                 senders: VecDeque::new(),
@@ -118,7 +132,7 @@ impl<'a, T> Connections<'a, T> {
         machine.network.messages -= u64::from(!parcel.is_counted);
         let connection = &mut self.all[id];
         let was_idle = connection.drained == connection.parcels.len();
-        let (start, delay) = (connection.queued, machine.chance.delay(delay));
+        let (start, delay) = (connection.queued, machine.chance.delay(delay + parcel.writing));
         connection.queued += machine.chance.transfer(work);
         connection.parcels.push_back(Queued { content: parcel.content, end: connection.queued, delay, cap });
         if let Some(token) = parcel.handed_over {
@@ -211,6 +225,11 @@ impl<'a, T> Connections<'a, T> {
             self.all.release(id);
         }
         Some(parcel.content)
+    }
+
+    /// Computes on what the kernel leaves of an end's core. False if it needs none, and nothing was started.
+    pub(crate) fn compute(&mut self, machine: &mut Machine, end: u32, seconds: f64, token: Token) -> bool {
+        self.tcp.is_some_and(|tcp| self.cores.compute(&mut machine.engine, tcp, end, seconds, token))
     }
 
     /// To be called when nothing more will be sent at this instant.

@@ -5,6 +5,7 @@
 mod chance;
 mod connections;
 mod energy;
+mod interrupts;
 mod network;
 mod paths;
 mod tcp;

@@ -94,8 +94,9 @@ impl Replay<'_> {
 
     /// The rank pays the send's overhead when it next waits.
     fn post_beside(&mut self, rank: Rank, post: &Post) -> Result<u32> {
+        let writing = self.write_time(rank, post.envelope.destination);
         let state = &mut self.ranks[rank as usize];
-        state.owed += state.overheads.isend.seconds_for(post.bytes);
+        state.owed += writing + state.overheads.isend.seconds_for(post.bytes);
         self.post_send(post)
     }
 

@@ -5,6 +5,8 @@
 
 use std::collections::VecDeque;
 
+use rustc_hash::FxHashSet;
+
 use super::observer::Event;
 use super::protocol::{COMPLETE, Post, Stage};
 use super::ranks::Phase;
@@ -27,6 +29,7 @@ enum Kind {
 struct Letter {
     kind: Kind,
     message: u32,
+    writer: Rank,
     reader: Rank,
     is_from_another_host: bool,
 }
@@ -35,11 +38,15 @@ struct Letter {
 struct Inbox {
     letters: VecDeque<Letter>,
     is_about_to_be_read: bool,
+    /// When its rank's computation would end without the kernel's work.
+    undisturbed_end: Option<f64>,
 }
 
 pub(super) struct Inboxes<'a> {
     connections: Connections<'a, Letter>,
     by_rank: Vec<Inbox>,
+    /// Readers that have not written to these writers since they last read from them.
+    unanswered: FxHashSet<(Rank, Rank)>,
 }
 
 impl<'a> Inboxes<'a> {
@@ -47,7 +54,11 @@ impl<'a> Inboxes<'a> {
     pub(super) fn new(model: &'a MpiModel, ranks: usize) -> Option<Box<Self>> {
         let ordered = model.ordered.as_ref()?;
         let by_rank = std::iter::repeat_with(Inbox::default).take(ranks).collect();
-        Some(Box::new(Self { connections: Connections::new(ordered.tcp.as_ref()), by_rank }))
+        Some(Box::new(Self {
+            connections: Connections::new(ordered.tcp.as_ref()),
+            by_rank,
+            unanswered: FxHashSet::default(),
+        }))
     }
 }
 
@@ -66,15 +77,55 @@ impl Replay<'_> {
         let send = if kind == Kind::Data { std::mem::replace(&mut message.send, COMPLETE) } else { COMPLETE };
         let hosts = [writer, reader].map(|rank| self.ranks[rank as usize].host);
         let parcel = Parcel {
-            content: Letter { kind, message: id, reader, is_from_another_host: hosts[0] != hosts[1] },
+            content: Letter { kind, message: id, writer, reader, is_from_another_host: hosts[0] != hosts[1] },
             bytes: if is_counted { message.bytes.saturating_add(self.model.header) } else { control },
             is_counted,
+            writing: if matches!(kind, Kind::Grant | Kind::Data) { self.write_time(writer, reader) } else { 0.0 },
             handed_over: (send != COMPLETE).then(|| Token::new(SEND_IS_HANDED_OVER, send)),
         };
         if is_counted {
             self.observe(Event::Departs(id));
         }
-        self.inboxes.as_mut().expect(ORDERED).connections.send(&mut self.machine, (writer, reader), hosts, parcel)
+        let inboxes = self.inboxes.as_mut().expect(ORDERED);
+        inboxes.unanswered.remove(&(writer, reader));
+        inboxes.connections.send(&mut self.machine, (writer, reader), hosts, parcel)
+    }
+
+    /// What a rank spends to hand a message to its socket.
+    pub(super) fn write_time(&self, writer: Rank, reader: Rank) -> f64 {
+        let [from, to] = [writer, reader].map(|rank| self.ranks[rank as usize].host);
+        self.model.tcp().filter(|tcp| tcp.within_hosts || from != to).map_or(0.0, |tcp| tcp.write_time.0)
+    }
+
+    /// False if the rank has its core to itself, and nothing was started.
+    #[inline]
+    pub(super) fn compute_beside_kernel(&mut self, rank: Rank, seconds: f64) -> bool {
+        let Some(inboxes) = &mut self.inboxes else { return false };
+        let is_started = inboxes.connections.compute(&mut self.machine, rank, seconds, Token::new(RANK_WAKES, rank));
+        if is_started && self.ranks[rank as usize].phase == Phase::Computing {
+            inboxes.by_rank[rank as usize].undisturbed_end = Some(self.machine.engine.now() + seconds);
+        }
+        is_started
+    }
+
+    /// What the kernel took of a computation's time counts as transfer.
+    fn wake(&mut self, rank: Rank) {
+        if let Some(end) = self.inbox(rank).undisturbed_end.take() {
+            let (lost, times) = ((self.machine.engine.now() - end).max(0.0), &mut self.ranks[rank as usize].times);
+            (times.compute, times.transfer) = (times.compute - lost, times.transfer + lost);
+        }
+        self.ready.push(rank);
+    }
+
+    /// A reply carries the acknowledgement. With no reply, every second read writes a bare one.
+    fn acknowledge(&mut self, reader: Rank, writer: Rank) -> f64 {
+        let writing = self.write_time(reader, writer);
+        let unanswered = &mut self.inboxes.as_mut().expect(ORDERED).unanswered;
+        if writing == 0.0 || unanswered.insert((reader, writer)) {
+            return 0.0;
+        }
+        unanswered.remove(&(reader, writer));
+        writing
     }
 
     /// Time that a rank is blocked while an eager message is on its way to it counts as transfer.
@@ -115,7 +166,7 @@ impl Replay<'_> {
 
     pub(super) fn handle_ordered(&mut self, token: Token) -> Result<()> {
         match token.kind() {
-            RANK_WAKES => self.ready.push(token.index()),
+            RANK_WAKES => self.wake(token.index()),
             SEND_IS_HANDED_OVER => self.complete(token.index()),
             INBOX_IS_READ => {
                 self.inbox(token.index()).is_about_to_be_read = false;
@@ -143,13 +194,30 @@ impl Replay<'_> {
 
     /// Has a listening rank read its inbox, after the time that it takes to notice the first letter.
     pub(super) fn poll(&mut self, rank: Rank) {
-        let (is_listening, model) = (self.is_listening(rank), self.model);
+        if self.is_listening(rank)
+            && let Some(delay) = self.begin_reading(rank)
+        {
+            self.inbox(rank).is_about_to_be_read = true;
+            self.machine.engine.after(delay, Token::new(INBOX_IS_READ, rank));
+        }
+    }
+
+    /// A test reads what is there, and the next `collect` pays as much for it as a blocked rank would.
+    pub(super) fn read_in_passing(&mut self, rank: Rank) -> Result<()> {
+        if self.inboxes.is_none() {
+            return Ok(());
+        }
+        self.ranks[rank as usize].owed += self.begin_reading(rank).unwrap_or(0.0);
+        self.read_inbox(rank)
+    }
+
+    /// How long it takes, unless there is nothing to read or that has begun already.
+    fn begin_reading(&mut self, rank: Rank) -> Option<f64> {
         let inbox = self.inbox(rank);
-        let Some(first) = inbox.letters.front().filter(|_| is_listening && !inbox.is_about_to_be_read) else { return };
-        let tcp = model.tcp().filter(|tcp| tcp.within_hosts || first.is_from_another_host);
-        inbox.is_about_to_be_read = true;
-        let delay = self.machine.chance.delay(tcp.map_or(0.0, |tcp| tcp.read_delay.0));
-        self.machine.engine.after(delay, Token::new(INBOX_IS_READ, rank));
+        let first = *inbox.letters.front().filter(|_| !inbox.is_about_to_be_read)?;
+        let tcp = self.model.tcp().filter(|tcp| tcp.within_hosts || first.is_from_another_host);
+        let reading = tcp.map_or(0.0, |tcp| tcp.read_delay.0) + self.acknowledge(rank, first.writer);
+        Some(self.machine.chance.delay(reading))
     }
 
     /// Reads all that is there, whether or not the rank waits for it.

@@ -40,23 +40,33 @@ impl Replay<'_> {
                 self.await_request(rank, request);
             }
             RequestAction::Collect => self.collect(rank),
-            RequestAction::Release(name) => match self.named().requests.remove(&(rank, name)) {
-                None => self.abandon_collective(rank, name),
-                Some(COMPLETE) => {}
-                Some(request) if self.is_complete(request) => self.requests.release(request),
-                Some(request) => drop(self.named().released.insert(request)),
-            },
+            RequestAction::Release(name) => drop(self.release(rank, name)),
+            RequestAction::TestOnce(name) => {
+                if !self.release(rank, name) {
+                    self.read_in_passing(rank)?;
+                }
+            }
             RequestAction::Ssend(send) => {
                 let (envelope, bytes, completion) = *send;
                 self.send(rank, &Post { is_synchronous: true, ..Post::new(envelope, bytes, completion) })?;
             }
-            RequestAction::Poll if self.inboxes.is_some() => self.read_inbox(rank)?,
-            RequestAction::Poll => {}
+            RequestAction::Poll => self.read_in_passing(rank).map(|()| self.collect(rank))?,
             RequestAction::Probe(envelope) => self.probe(rank, Label::new(&envelope, false))?,
             RequestAction::Begin(call, name) => self.begin_collective(rank, *call, name)?,
             RequestAction::Join(name) => self.join_collective(rank, name),
         }
         Ok(())
+    }
+
+    /// Whether it was complete, as far as a send or a receive goes.
+    fn release(&mut self, rank: Rank, name: u32) -> bool {
+        match self.named().requests.remove(&(rank, name)) {
+            None => self.abandon_collective(rank, name),
+            Some(COMPLETE) => {}
+            Some(request) if self.is_complete(request) => self.requests.release(request),
+            Some(request) => return !self.named().released.insert(request),
+        }
+        true
     }
 
     /// A request has completed that its rank does not wait for yet.

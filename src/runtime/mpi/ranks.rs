@@ -226,8 +226,10 @@ impl Replay<'_> {
         state.phase = phase;
         if state.is_crowded {
             self.machine.compute_shared(state.host, flop, token);
-        } else {
-            self.machine.engine.after(flop / state.flop_rate, token);
+        } else if let seconds = flop / state.flop_rate
+            && !self.compute_beside_kernel(rank, seconds)
+        {
+            self.machine.engine.after(seconds, token);
         }
     }
 
@@ -261,6 +263,7 @@ impl Replay<'_> {
     /// The send is posted after its overhead.
     #[inline]
     pub(super) fn send(&mut self, rank: Rank, post: &Post) -> Result<()> {
+        let writing = if self.inboxes.is_some() { self.write_time(rank, post.envelope.destination) } else { 0.0 };
         let state = &mut self.ranks[rank as usize];
         let overhead = match post.completion {
             Completion::Now
@@ -271,11 +274,11 @@ impl Replay<'_> {
             Completion::Now => state.overheads.send.seconds_for(post.bytes),
             _ => state.overheads.isend.seconds_for(post.bytes),
         };
-        if overhead <= 0.0 {
+        if overhead + writing <= 0.0 {
             return self.send_now(rank, post);
         }
         state.next = Next::Send(*post);
-        self.pause(rank, overhead, Phase::InOverhead);
+        self.pause(rank, overhead + writing, Phase::InOverhead);
         Ok(())
     }
 

@@ -219,9 +219,6 @@ impl Reader<'_> {
 
     /// A program that tests a send once goes on whatever the answer, whereas it needs the data that it receives.
     fn complete(&mut self, rank: Rank, manner: Manner, requests: &[RequestId]) {
-        if manner == Manner::Tested {
-            self.add(rank, RequestAction::Poll);
-        }
         // Collectives first: the rank drives one at a time, and messages go on by themselves meanwhile.
         for &request in requests {
             if self.open.get(&(rank, request)) == Some(&Open::Collective) {
@@ -230,7 +227,7 @@ impl Reader<'_> {
         }
         for &request in requests {
             match self.open.remove(&(rank, request)) {
-                Some(Open::Send) if manner == Manner::Tested => self.add(rank, RequestAction::Release(request)),
+                Some(Open::Send) if manner == Manner::Tested => self.add(rank, RequestAction::TestOnce(request)),
                 Some(Open::Send | Open::Receive) => self.add(rank, RequestAction::Await(request)),
                 Some(Open::Collective) | None => {}
             }

@@ -46,6 +46,8 @@ pub(crate) enum Kind {
     Send,
     Isend,
     Receive,
+    /// All that the sender's core loses: the call, and the kernel's work until the message has left.
+    SendCpu,
     /// Every rank sends one message and receives one.
     Exchange,
     /// From one message to the next when many are sent without waiting, by one pair of ranks or several.
@@ -63,6 +65,7 @@ impl Kind {
             Self::Send => "send",
             Self::Isend => "isend",
             Self::Receive => "receive",
+            Self::SendCpu => "send-cpu",
             Self::Exchange => "exchange",
             Self::Stream => "stream",
             Self::TwoWayStream => "two-way-stream",

@@ -5,8 +5,16 @@ use super::{Blank, Facts, Kind, Locality, Measurements, Printout, Series, Timing
 use crate::error::{Error, Result};
 use crate::table::Table;
 
-const KINDS: [Kind; 7] =
-    [Kind::PingPong, Kind::Send, Kind::Isend, Kind::Receive, Kind::Exchange, Kind::Stream, Kind::TwoWayStream];
+const KINDS: [Kind; 8] = [
+    Kind::PingPong,
+    Kind::Send,
+    Kind::Isend,
+    Kind::Receive,
+    Kind::SendCpu,
+    Kind::Exchange,
+    Kind::Stream,
+    Kind::TwoWayStream,
+];
 
 pub(super) fn read(printout: &Printout, blank: Blank, into: &mut Measurements) -> Result<Vec<Series>> {
     let table = Table::parse(&printout.text, &printout.file, &["size_B", "time_s"])?;

@@ -18,24 +18,27 @@ const POINTS_SHOWN: usize = 20;
 const MOST_LINES: usize = 8;
 /// A range is drawn as the means of so many slices.
 const SLICES: f64 = 6.0;
-/// Values that span more than this ratio get a logarithmic axis.
-const WIDE: f64 = 20.0;
 
-fn is_wide(values: impl Iterator<Item = f64>) -> bool {
-    let (least, most) =
-        values.fold((f64::INFINITY, 0.0_f64), |(least, most), value| (least.min(value), most.max(value)));
-    least > 0.0 && most > WIDE * least
-}
-
+/// Logarithmic if the levels are spread more evenly on that scale.
 fn factor_axis(factor: &Factor) -> Axis {
     let Some(unit) = &factor.unit else { return Axis::categories(factor.levels.iter().map(|level| &level.text)) };
+    let levels = Sample::new(factor.levels.iter().filter_map(|level| level.number).collect());
+    let miss = |middle: f64| (levels.median() - middle).abs();
+    let is_geometric = miss((levels.min() * levels.max()).sqrt()) < miss(levels.min().midpoint(levels.max()));
     let axis = Axis::new(&factor.name, unit.symbol());
-    if is_wide(factor.levels.iter().filter_map(|level| level.number)) { axis.logarithmic() } else { axis }
+    if levels.min() > 0.0 && is_geometric { axis.logarithmic() } else { axis }
 }
 
 fn share_plot(shares: &Shares) -> Plot {
     let rows = shares.largest();
-    let terms = Axis::categories(rows.iter().map(|row| &row.0));
+    // Whole keys make an interaction's label too long, so the last word stands for one if no other ends in it.
+    let last_word = |name: &str| name.rsplit('.').next().unwrap_or(name).to_owned();
+    let is_unique = |word: &String| shares.factors.iter().filter(|other| last_word(&other.name) == *word).count() == 1;
+    let short = |name: &String| Some(last_word(name)).filter(is_unique).unwrap_or_else(|| name.clone());
+    let terms = Axis::categories(rows.iter().map(|(name, _, term)| match term {
+        Some(term) if term.factors.len() > 1 => term.factors.iter().map(short).collect::<Vec<_>>().join(" × "),
+        _ => name.clone(),
+    }));
     let mut plot = Plot::new(Axis::new("share of the variation", "%").including_zero(), terms);
     let [alone, together] = ["one factor", "interaction"].map(|name| plot.series(name));
     for (middle, (name, share, term)) in (0..).map(f64::from).zip(&rows) {
@@ -84,8 +87,8 @@ impl Sweep<'_> {
 
     fn empty_plot(&self, factor: usize) -> Plot {
         let (name, unit) = self.response_name();
-        let is_wide = self.plan.log_response || is_wide(self.known_points().flat_map(|point| self.responses(point)));
-        let axis = if is_wide { Axis::new(name, unit).logarithmic() } else { Axis::new(name, unit).including_zero() };
+        let axis = Axis::new(name, unit);
+        let axis = if self.plan.log_response { axis.logarithmic() } else { axis.including_zero() };
         Plot::new(factor_axis(&self.plan.factors[factor]), axis)
     }
 
@@ -93,6 +96,8 @@ impl Sweep<'_> {
     fn draw_means(&self, plot: &mut Plot, ink: Ink, means: Vec<[f64; 2]>, factor: usize) {
         if self.plan.factors[factor].unit.is_some() {
             plot.line(ink, means.clone());
+        } else {
+            means.iter().for_each(|&[x, y]| plot.line(ink, [[x - 0.2, y], [x + 0.2, y]]));
         }
         plot.points(ink, means);
     }
@@ -134,8 +139,9 @@ impl Sweep<'_> {
         if let Some(mut pair) = pair.and_then(|term| term.factors.iter().map(position).collect::<Option<Vec<_>>>()) {
             pair.sort_by_key(|&at| (self.plan.factors[at].unit.is_some(), self.plan.factors[at].levels.len()));
             let [across, along] = [0, 1].map(|at| &self.plan.factors[pair[at]].name);
-            let caption =
-                format!("The strongest interaction. Means over the other factors, in a colour for each {across}.");
+            let caption = format!(
+                "The strongest interaction. Means over the other factors, with a colour for each level of {across}."
+            );
             page.figure(&format!("{along}, by {across}"), &self.interaction_plot(pair[1], pair[0]), &caption);
         }
         let some = if self.runs.len() > MOST_DOTS { "an even sample of the runs" } else { "the runs" };

@@ -81,6 +81,22 @@ fn a_failure_names_the_parameter_that_explains_the_whole_suite() {
 }
 
 #[test]
+fn kernels_that_are_faster_than_their_processor_s_peak_are_named() {
+    // The kernel's model says 1 s, which is its flop at the peak rate.
+    let kernel = "name = 'k'\npoints = [{ size = 1, flop = '1 Gflop', time = '1 s' }]";
+    let gpu = "[cluster.gpu]\nflop_rate = '1 Gflop/s'\nmemory_bandwidth = '1 TB/s'\nmemory = '1 GB'\nlink_bandwidth = '1 GB/s'";
+    let graph = r#"{"tasks": [{"id": "a", "kernel": "k", "size": 1, "flop": 1e9}]}"#;
+    for (core, more) in
+        [("1 Mflop/s", format!("{gpu}\n[[cluster.gpu.kernel]]")), ("1 Gflop/s", "[[cluster.kernel]]".into())]
+    {
+        let platform = format!("{}{more}\n{kernel}", PLATFORM.replace("1 Gflop/s", core));
+        let folder = folder_with(&[("p.toml", &platform), ("graph.json", graph), ("a.toml", &case("graph.json", 0.5))]);
+        let suspect = &validate(folder.path(), &[]).1["cases"][0]["suspect"];
+        assert_close(&json!({"parameter": "kernel speed", "factor": 2.0}), suspect, 0.02, 0.0, core);
+    }
+}
+
+#[test]
 fn a_failure_that_no_parameter_explains_says_so() {
     let folder = folder_with(&[("p.toml", PLATFORM), ("nap", "0 sleep 1"), ("a.toml", &case("nap", 2.0))]);
     let text = String::from_utf8(prever(folder.path(), &["validate", "a.toml"]).stdout).unwrap();

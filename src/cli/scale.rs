@@ -1,27 +1,33 @@
 //! `prever scale`.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 
-use super::output::Common;
+use super::output::{Common, tell};
 use super::page::PageFlag;
 use super::progress_bar::showing_progress;
+use super::record::RecorderFlags;
 use super::scenario::{ConditionArgs, rank_count};
 use crate::error::Result;
+use crate::measure::record::Output;
 use crate::models::scaling::Mode;
 use crate::study::provenance::Provenance;
-use crate::study::scale;
+use crate::study::scale::extrapolation::Target;
+use crate::study::scale::{self, recorded};
 use crate::units::share;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
   prever scale halo3d --platform fat-tree --ranks 1,8,64,512,4096
-  prever scale run-4.trace run-8.trace run-16.trace --platform cluster.toml --report scaling.html")]
+  prever scale run-4.trace run-8.trace run-16.trace --platform cluster.toml --report scaling.html
+  prever scale --platform fat-tree --ranks 2,4,8,16,32 --predict 1024 -- mpirun -np {ranks} ./app")]
 pub(super) struct ScaleArgs {
     /// A parametric workload or a task graph; or one trace for each count, which {ranks} in a name may stand for
-    #[arg(required = true, value_name = "WORKLOAD")]
+    #[arg(value_name = "WORKLOAD", required_unless_present = "command")]
+    #[arg(conflicts_with_all = ["command", "traces", "speed", "mpicc"])]
     workloads: Vec<PathBuf>,
     /// A TOML or SimGrid XML file, or a built-in name such as fat-tree
     #[arg(long, value_name = "FILE", required_unless_present = "loggops")]
@@ -29,6 +35,9 @@ pub(super) struct ScaleArgs {
     /// The counts of ranks, or of cores for a task graph [default: those of the traces]
     #[arg(long, value_name = "N,N,...", value_delimiter = ',', value_parser = rank_count())]
     ranks: Vec<u32>,
+    /// Larger counts to extrapolate to, without running them
+    #[arg(long, value_name = "N,N,...", value_delimiter = ',', value_parser = rank_count(), conflicts_with = "loggops")]
+    predict: Vec<u32>,
     /// The efficiency that is worth keeping
     #[arg(long, value_name = "SHARE", default_value = "70%", value_parser = share)]
     efficiency: f64,
@@ -39,6 +48,14 @@ pub(super) struct ScaleArgs {
     conditions: ConditionArgs,
     #[command(flatten)]
     page: PageFlag,
+    /// Keep the recording of each count, as DIR/N.trace
+    #[arg(long, value_name = "DIR")]
+    traces: Option<PathBuf>,
+    #[command(flatten)]
+    recorder: RecorderFlags,
+    /// In place of a workload, a command to record at each count, which {ranks} stands for
+    #[arg(last = true, value_name = "COMMAND", requires = "ranks")]
+    command: Vec<OsString>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -54,11 +71,27 @@ pub(super) fn run(mut args: ScaleArgs, common: &Common) -> Result<ExitCode> {
         Scaling::Strong => Mode::Strong,
         Scaling::Weak => Mode::Weak,
     });
-    let (scaling, set_up) = showing_progress(|progress| {
-        let series = scale::load(&args.workloads, &platform, &args.ranks, &conditions, progress)?;
-        let set_up = Provenance::new(&conditions, series.iter().map(|point| &point.1));
-        scale::scale(&series, mode, args.efficiency, progress).map(|scaling| (scaling, set_up))
-    })?;
+    let targets_beyond = |largest| Target::load_all(&args.predict, largest, &platform, &conditions);
+    let load = |workloads: &[PathBuf], counts: &[u32]| {
+        showing_progress(|progress| scale::load(workloads, &platform, counts, &conditions, progress))
+    };
+    let (series, targets) = if args.command.is_empty() {
+        let series = load(&args.workloads, &args.ranks)?;
+        let targets = targets_beyond(series[series.len() - 1].0)?;
+        (series, targets)
+    } else {
+        recorded::check(&args.command, &args.ranks, &platform, &conditions)?;
+        let targets = targets_beyond(args.ranks.iter().copied().max().unwrap_or(0))?;
+        let (options, announce) =
+            (args.recorder.options(Output::ToErrors), |ranks| tell(format_args!("recording {ranks} ranks")));
+        let traces = recorded::record_all(&args.command, &args.ranks, options, args.traces.as_deref(), announce)?;
+        (load(&traces.paths, &[])?, targets)
+    };
+    let mut scaling = showing_progress(|progress| scale::scale(&series, &targets, mode, args.efficiency, progress))?;
+    if !args.command.is_empty() {
+        scaling.workload = args.command.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
+    }
+    let set_up = Provenance::new(&conditions, series.iter().map(|point| &point.1));
     args.page.print_with(&scaling, Some(&set_up), common)?;
     Ok(ExitCode::SUCCESS)
 }

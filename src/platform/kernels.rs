@@ -23,6 +23,8 @@ pub(crate) struct KernelModel {
     pub(crate) drift: f64,
     /// How many times longer it takes when all of the host's cores are busy.
     pub(crate) crowding: f64,
+    /// 1, except in a what-if. It applies after the ceilings of the processor, which would otherwise hide it.
+    pub(crate) speedup: f64,
 }
 
 /// As in BLAS, `sgemm` and `hgemm` are narrower forms of `gemm` or `dgemm`. They may beat the double-precision peak.

@@ -81,9 +81,7 @@ impl Change {
     }
 
     fn kernel(&self, model: &KernelModel) -> KernelModel {
-        let mut changed = model.clone();
-        changed.points.iter_mut().for_each(|point| point.time.0 /= self.kernel_speed);
-        changed
+        KernelModel { speedup: self.kernel_speed, ..model.clone() }
     }
 
     fn gpus(&self, gpus: &Gpus) -> Gpus {

@@ -4,6 +4,7 @@
 mod common;
 mod compare;
 mod explain;
+mod extrapolation;
 mod scale;
 mod slurm;
 mod sweep;

@@ -57,6 +57,40 @@ fn a_fork_and_join_follows_amdahl() {
 }
 
 #[test]
+fn the_fitted_curve_starts_at_the_first_count() {
+    // Strong: 1 + 24 / p seconds. Weak: 4 s, of which one rank works for the first.
+    let serial = |parallel: &str| {
+        let phase = |rest: &str| format!("[[phase]]\nkind = 'compute'\n{rest}\n[[phase]]\nkind = 'barrier'\n");
+        format!("format = 1\n{}{}", phase("flop = 1e9\nonly_rank = 0"), phase(&format!("flop = '{parallel}'")))
+    };
+    let folder = folder(&[("strong.toml", &serial("24e9 / ranks")), ("weak.toml", &serial("3e9"))]);
+    for (name, fraction, last) in [("strong", 1.0 / 25.0, 13.0 / 4.0), ("weak", 0.25, 25.0 / 7.0)] {
+        let points = json!([{"fitted_speedup": 1}, {}, {"fitted_speedup": last}]);
+        let line = format!("scale {name}.toml --platform slow.toml --ranks 2,3,8 --set network.between.alpha=0");
+        let line = format!("{line} --set network.between.beta=1EB/s");
+        check(folder.path(), &line, &json!({"points": points, "fit": {"serial_fraction": fraction}}));
+    }
+    let uneven = json(folder.path(), "scale farm --platform fat-tree --ranks 1,2,7");
+    assert_eq!(uneven["points"][0]["fitted_speedup"], 1.0);
+}
+
+#[test]
+fn a_dip_at_a_smaller_count_is_in_the_answer() {
+    // 6 s, 7 s and 2 s: efficiencies of 100%, 43% and 75%.
+    let four = "0 compute 2e9\n1 compute 2e9\n2 compute 1e9\n3 compute 1e9\n";
+    let folder = folder(&[ALONE, ("two", "0 compute 7e9\n1 init\n"), ("four", four)]);
+    let line = "scale alone two four --platform slow.toml";
+    let want = json!({"efficient_ranks": 4, "inefficient_ranks": [2], "slower_ranks": [2], "slowdown_ranks": null});
+    check(folder.path(), line, &want);
+    let shown = text(folder.path(), line);
+    assert_says(
+        &shown,
+        &["It has 70% efficiency at 4 ranks, but not at 2.", "At 2 it slows down.", "At 2 ranks efficiency"],
+    );
+    assert!(!shown.contains("keeps") && !shown.contains("No count"), "{shown}");
+}
+
+#[test]
 fn cores_that_idle_beside_a_busy_gpu_are_no_extra_work() {
     let tasks = json!([{"id": "host", "time_s": {"cpu": 1}}, {"id": "device", "time_s": {"gpu": 4}}]);
     let folder = folder(&[("graph.json", &json!({"tasks": tasks}).to_string())]);

@@ -86,6 +86,7 @@ fn kernels(owner: &Section, more_keys: &[&str]) -> Result<Vec<KernelModel>> {
             spread: kernel.get("spread")?.unwrap_or(0.0),
             drift: kernel.get("drift")?.unwrap_or(0.0),
             crowding: kernel.get("crowding")?.unwrap_or(1.0),
+            speedup: 1.0,
         };
         kernel.check("name", models.iter().all(|other| other.name != model.name), "differ from the other kernels'")?;
         kernel.check("crowding", model.crowding >= 1.0, "be at least 1")?;

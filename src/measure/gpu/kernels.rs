@@ -102,6 +102,7 @@ fn model(sizes: &BySize, point: impl Fn(&[&Timing]) -> (f64, Option<f64>)) -> Ke
         spread: 0.0,
         drift: 0.0,
         crowding: 1.0,
+        speedup: 1.0,
     }
 }
 

@@ -5,7 +5,7 @@
 //! largest counts from the smaller ones. Their mean is taken in logarithms, so it is positive, and their spread
 //! widens the interval.
 
-use super::formula::{Formula, Shape, Term, shapes, with_sizes};
+use super::formula::{Formula, Shape, Term, shapes, shapes_of_computation, with_sizes};
 use super::laws::MOST_REACH;
 use super::{CONFIDENCE, Mode, Run, medians, nonnegative};
 use crate::error::{Error, Result};
@@ -40,6 +40,8 @@ pub(super) const TUNING: Tuning = Tuning { recency: 0.25, doubt: 2.0, lean: 1.0 
 pub(crate) struct Prediction {
     pub(crate) time: f64,
     pub(crate) interval: Interval,
+    /// The standard deviation of the log time that comes from the laws and their fit alone, with no surprise.
+    pub(crate) deviation: f64,
     /// How far the point lies beyond the measured range.
     pub(crate) doublings_beyond: f64,
 }
@@ -146,6 +148,15 @@ impl Forecast {
     }
 
     pub(super) fn tuned(runs: &[Run], mode: Mode, tuning: Tuning) -> Result<Self> {
+        Self::over(shapes(mode), runs, mode, tuning)
+    }
+
+    /// Of times that hold no communication.
+    pub(crate) fn of_computation(runs: &[Run], mode: Mode) -> Result<Self> {
+        Self::over(shapes_of_computation(mode), runs, mode, TUNING)
+    }
+
+    fn over(shapes: Vec<Shape>, runs: &[Run], mode: Mode, tuning: Tuning) -> Result<Self> {
         let runs = medians(runs);
         if runs.iter().all(|run| run.processes == runs[0].processes) {
             return Err(Error::new("all times are at one process count", "measure at least two, and better five"));
@@ -169,7 +180,7 @@ impl Forecast {
             .collect();
 
         let mut members: Vec<Member> = Vec::new();
-        for shape in shapes(mode).into_iter().filter(|shape| shape.len() < counts.len().max(3)) {
+        for shape in shapes.into_iter().filter(|shape| shape.len() < counts.len().max(3)) {
             let variants = if evidence.sizes[0] < evidence.sizes[1] { with_sizes(&shape) } else { vec![shape] };
             let fits = variants.iter().map(|variant| (variant, evidence.fit(variant)));
             let Some((shape, mut member)) =
@@ -222,6 +233,7 @@ impl Forecast {
         Prediction {
             time: (centre - lean).exp(),
             interval: [(centre - reach).exp(), (centre + reach).exp()],
+            deviation: variance.sqrt(),
             doublings_beyond: beyond,
         }
     }

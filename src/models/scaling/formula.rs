@@ -98,6 +98,13 @@ pub(super) fn shapes(mode: Mode) -> Vec<Shape> {
     factors.iter().map(|law| law.iter().map(|&of_count| Term { of_count, of_size: CONSTANT }).collect()).collect()
 }
 
+/// Those that suit computation alone: no trees and no distances, only work that is divided, repeated, or done for a
+/// surface or for each process.
+pub(super) fn shapes_of_computation(mode: Mode) -> Vec<Shape> {
+    let suits = |term: &Term| !GROWING.contains(&term.of_count) || term.of_count == Power(1, 1, 0);
+    shapes(mode).into_iter().filter(|shape| mode == Mode::Weak || shape.iter().all(suits)).collect()
+}
+
 /// The ways in which a law may depend on the size. No overhead grows faster with it than the work does.
 pub(super) fn with_sizes(shape: &Shape) -> Vec<Shape> {
     let mut variants = Vec::new();

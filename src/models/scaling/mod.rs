@@ -7,6 +7,7 @@ pub(crate) mod laws;
 mod left_out;
 mod nonnegative;
 pub(crate) mod speedup;
+pub(crate) mod trend;
 
 use serde::Serialize;
 

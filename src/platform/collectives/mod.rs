@@ -4,7 +4,7 @@ mod mpich;
 mod open_mpi;
 mod simgrid;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Operation {
     Barrier,
     Bcast,

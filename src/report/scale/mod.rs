@@ -1,12 +1,13 @@
 //! How a program scales: the answer in words, its curves, and its table.
 
+mod extrapolation;
 mod page;
 
 use std::io::{self, Write};
 
 use super::grid::Grid;
 use super::plot::{Axis, Ink, Plot};
-use super::{Report, cell, counted, percent};
+use super::{Report, cell, counted, listed, percent};
 use crate::models::scaling::Mode;
 use crate::models::scaling::laws::Kind;
 use crate::study::scale::{Fit, Point, Scaling};
@@ -44,6 +45,10 @@ fn ranks(count: u32) -> String {
     counted(count as usize, "rank")
 }
 
+fn time_interval([low, high]: [f64; 2]) -> String {
+    format!("{} to {}", Seconds(low), Seconds(high))
+}
+
 fn law_name(fit: &Fit) -> &'static str {
     if fit.law == Kind::Gustafson { "Gustafson" } else { "Amdahl" }
 }
@@ -76,7 +81,16 @@ impl Scaling {
         let (first, last) = (&self.points[0], self.last());
         let target = format!("{}%", significant(100.0 * self.target_efficiency, 4));
         let beyond = self.points.iter().find(|point| point.ranks > self.efficient_ranks);
+        let counts = |counts: &[u32], below: u32| {
+            listed(&counts.iter().filter(|&&count| count < below).map(u32::to_string).collect::<Vec<_>>())
+        };
+        let dips = counts(&self.inefficient_ranks, self.efficient_ranks);
         let mut sentences = vec![match beyond {
+            _ if !dips.is_empty() => format!(
+                "It has {target} efficiency at {}, but not at {}.",
+                ranks(self.efficient_ranks),
+                counts(&self.inefficient_ranks, u32::MAX)
+            ),
             None => format!("It keeps {target} efficiency up to {}, the most that were tried.", ranks(last.ranks)),
             Some(next) if self.efficient_ranks == first.ranks => {
                 format!("It falls below {target} efficiency between {} and {}.", first.ranks, ranks(next.ranks))
@@ -89,9 +103,12 @@ impl Scaling {
         }];
         let fastest = self.points.iter().find(|point| point.ranks == self.fastest_ranks).unwrap_or(last);
         let (time, speedup) = (Seconds(fastest.makespan_s), significant(fastest.speedup, 3));
-        let end = self
-            .slowdown_ranks
-            .map_or("No count tried slows it down.".to_owned(), |count| format!("At {count} it slows down."));
+        let slower = counts(&self.slower_ranks, self.slowdown_ranks.map_or(u32::MAX, |count| count + 1));
+        let end = if slower.is_empty() {
+            "No count tried slows it down.".to_owned()
+        } else {
+            format!("At {slower} it slows down.")
+        };
         sentences.push(match (fastest.ranks == first.ranks, self.scaling) {
             (true, _) => format!("No count beats {}, which takes {time}. {end}", ranks(first.ranks)),
             (false, Mode::Strong) => {
@@ -109,25 +126,27 @@ impl Scaling {
                 )
             }
         });
-        sentences.extend(beyond.into_iter().filter(|next| next.ranks < last.ranks).chain([last]).filter_map(main_loss));
+        let first_miss = self.points.iter().find(|point| self.inefficient_ranks.contains(&point.ranks));
+        let telling = first_miss.into_iter().filter(|miss| miss.ranks < last.ranks).chain([last]);
+        sentences.extend(telling.filter_map(main_loss));
         sentences.extend(self.fit.iter().map(|fit| {
             let (law, serial) = (law_name(fit), significant(100.0 * fit.serial_fraction, 2));
             let verdict =
                 if fit.largest_error > POOR_FIT { "a poor fit: it misses by up to" } else { "which fits within" };
             format!("The nearest {law} curve has a serial part of {serial}%, {verdict} {}.", percent(fit.largest_error))
         }));
+        sentences.extend(self.extrapolation_sentences());
         sentences
     }
 
     fn table(&self) -> Grid {
         let figure = |value: f64| significant(value, 3);
-        let interval = |[low, high]: [f64; 2]| format!("{} to {}", Seconds(low), Seconds(high));
         Grid::of_filled_columns(self.points.iter().map(|point| {
             vec![
                 ("ranks", point.ranks.to_string()),
                 ("hosts", point.hosts_used.to_string()),
                 ("time", Seconds(point.makespan_s).to_string()),
-                ("90% of runs", cell(point.makespan_interval_s.map(interval))),
+                ("90% interval", cell(point.makespan_interval_s.map(time_interval))),
                 ("speed-up", figure(point.speedup)),
                 (self.fit.as_ref().map_or("", law_name), cell(point.fitted_speedup.map(figure))),
                 ("efficiency", percent(point.efficiency)),
@@ -140,7 +159,9 @@ impl Scaling {
 
     /// The positions of the losses that show at some count.
     fn visible_losses(&self) -> Vec<usize> {
-        (0..LOSSES.len()).filter(|&at| self.points.iter().any(|point| point.lost.parts()[at].abs() > VISIBLE)).collect()
+        (0..LOSSES.len())
+            .filter(|&at| self.all_points.iter().any(|point| point.lost.parts()[at].abs() > VISIBLE))
+            .collect()
     }
 
     fn loss_table(&self) -> Grid {
@@ -220,6 +241,10 @@ impl Report for Scaling {
         self.answer().iter().try_for_each(|sentence| writeln!(out, "  {sentence}"))?;
         writeln!(out)?;
         self.table().write_text(out)?;
+        if !self.extrapolated().is_empty() {
+            writeln!(out, "\n{}", extrapolation::HEADING)?;
+            self.extrapolation_table().write_text(out)?;
+        }
         writeln!(out)?;
         self.speedup_plot().write_text(out)?;
         if self.visible_losses().is_empty() {
@@ -234,14 +259,20 @@ impl Report for Scaling {
     fn rows(&self) -> Option<Grid> {
         let names = "ranks hosts_used makespan_s makespan_low_s makespan_high_s speedup efficiency fitted_speedup core_hours energy_j cost";
         let losses = LOSSES.map(|loss| format!("lost_{}", loss.key));
-        let mut grid = Grid::new(names.split(' ').chain(losses.iter().map(String::as_str)).chain(["calibrated"]));
-        for point in &self.points {
+        let mut grid =
+            Grid::new(names.split(' ').chain(losses.iter().map(String::as_str)).chain(["calibrated", "extrapolated"]));
+        for point in &self.all_points {
             let [low, high] = [0, 1].map(|end| point.makespan_interval_s.map(|ends| ends[end]));
             let counts = [f64::from(point.ranks), point.hosts_used as f64, point.makespan_s].map(Some);
             let ratios = [Some(point.speedup), Some(point.efficiency), point.fitted_speedup];
             let spent = [Some(point.core_hours), point.energy_j, point.cost];
             let figures = [&counts[..], &[low, high], &ratios, &spent, &point.lost.parts().map(Some)].concat();
-            grid.push(figures.into_iter().map(cell).chain([self.calibration.calibrated.to_string()]));
+            grid.push(
+                figures
+                    .into_iter()
+                    .map(cell)
+                    .chain([self.calibration.calibrated, point.extrapolated].map(|flag| flag.to_string())),
+            );
         }
         Some(grid)
     }

@@ -1,6 +1,6 @@
 //! The page of a scaling study.
 
-use super::{LOSSES, ranks};
+use super::{LOSSES, extrapolation, ranks};
 use crate::models::scaling::Mode;
 use crate::report::page::{Illustrated, Page};
 use crate::report::percent;
@@ -20,10 +20,10 @@ fn unhindered(point: &Point) -> f64 {
 }
 
 impl Scaling {
-    /// Marks the counts that were run, and writes each one's value beside its dot.
-    fn annotated(&self, mut plot: Plot, side: Side, value: impl Fn(&Point) -> (f64, String)) -> Plot {
-        plot.mark_x_at(self.points.iter().map(|point| f64::from(point.ranks)));
-        for point in self.points.iter().filter(|_| self.points.len() <= MOST_NOTES) {
+    /// Marks the counts, and writes each one's value beside its dot.
+    fn annotated(points: &[Point], mut plot: Plot, side: Side, value: impl Fn(&Point) -> (f64, String)) -> Plot {
+        plot.mark_x_at(points.iter().map(|point| f64::from(point.ranks)));
+        for point in points.iter().filter(|_| points.len() <= MOST_NOTES) {
             let (y, text) = value(point);
             plot.note([f64::from(point.ranks), y], side, text);
         }
@@ -52,7 +52,8 @@ impl Scaling {
         let (mut plot, speedup) = (self.speedup_plot(), |point: &Point, time| point.speedup * point.makespan_s / time);
         self.bound(&mut plot, speedup);
         self.band(&mut plot, speedup);
-        self.annotated(plot, Side::BelowRight, |point| {
+        self.draw_extrapolated(&mut plot, speedup);
+        Self::annotated(&self.all_points, plot, Side::BelowRight, |point| {
             let text = (point.ranks > self.points[0].ranks).then(|| format!("{}×", significant(point.speedup, 3)));
             (point.speedup, text.unwrap_or_default())
         })
@@ -65,16 +66,20 @@ impl Scaling {
         let mut plot = self.plot(axis, self.curve(|point| Some(point.makespan_s)), ideal, None);
         self.bound(&mut plot, |_, time| time);
         self.band(&mut plot, |_, time| time);
-        self.annotated(plot, Side::AboveRight, |point| (point.makespan_s, Seconds(point.makespan_s).to_string()))
+        self.draw_extrapolated(&mut plot, |_, time| time);
+        Self::annotated(&self.all_points, plot, Side::AboveRight, |point| {
+            (point.makespan_s, Seconds(point.makespan_s).to_string())
+        })
     }
 
     fn loss_plot(&self) -> Plot {
-        let counts = Axis::categories(self.points.iter().map(|point| ranks(point.ranks)));
+        let label = |point: &Point| ranks(point.ranks) + if point.extrapolated { ", extrapolated" } else { "" };
+        let counts = Axis::categories(self.all_points.iter().map(label));
         let mut plot = Plot::new(Axis::new("share of the core time", "%").including_zero(), counts);
         let kept = plot.series("efficiency");
         let visible = self.visible_losses();
         visible.iter().for_each(|&at| plot.name_ink(LOSSES[at].name, Ink::nth(LOSSES[at].colour)));
-        for (row, point) in (0..).map(f64::from).zip(&self.points) {
+        for (row, point) in (0..).map(f64::from).zip(&self.all_points) {
             let losses =
                 visible.iter().map(|&at| (Ink::nth(LOSSES[at].colour), LOSSES[at].name, point.lost.parts()[at]));
             let mut start = 0.0;
@@ -106,6 +111,9 @@ impl Scaling {
             let ideal = significant(f64::from(point.ranks) / f64::from(first.ranks), 5);
             page.highlight(format!("{}×", significant(point.speedup, 3)), format!("{name}, of an ideal {ideal}×"));
         }
+        if let Some(point) = self.extrapolated().last() {
+            page.highlight(Seconds(point.makespan_s), format!("extrapolated to {}", ranks(point.ranks)));
+        }
         let energies = self.points.iter().filter_map(|point| Some((point.energy_j?, point.ranks)));
         if let Some((joules, count)) =
             energies.min_by(|a, b| a.0.total_cmp(&b.0)).filter(|_| self.scaling == Mode::Strong)
@@ -122,9 +130,18 @@ impl Illustrated for Scaling {
         self.highlight(&mut page);
         let base = ranks(self.points[0].ranks);
         let has_noise = self.points.iter().any(|point| point.makespan_interval_s.is_some());
-        let noise = if has_noise { "Medians; the band holds 90% of the runs." } else { "Without noise." };
-        let caption =
-            format!("Over {} on {base}. Only the dots were simulated. {noise}", Seconds(self.points[0].makespan_s));
+        let noise = if has_noise {
+            "The blue band holds 90% of the runs, and any doubt about recorded compute."
+        } else {
+            "Without noise."
+        };
+        let beyond =
+            if self.extrapolated().is_empty() { "" } else { " Pink dots are extrapolated, in a 90% interval." };
+        let noise = &format!("{noise}{beyond}");
+        let caption = format!(
+            "Over {} on {base}. Only the blue dots were simulated. {noise}",
+            Seconds(self.points[0].makespan_s)
+        );
         page.figure("Speed-up", &self.speedup_figure(), &caption);
         let caption = format!("Each loss is what that cost adds beyond its share on {base}.");
         page.figure("Efficiency, and where it is lost", &self.loss_plot(), &caption);
@@ -137,8 +154,11 @@ impl Illustrated for Scaling {
         let axis = Axis::new(&heading.to_lowercase(), unit).including_zero();
         let plot = self.plot(axis, self.curve(|point| Some(spent(point))), Vec::new(), None);
         let value = |point: &Point| (spent(point), Unit::new(unit).show(spent(point), 3));
-        page.figure(heading, &self.annotated(plot, Side::AboveRight, value), caption);
+        page.figure(heading, &Self::annotated(&self.points, plot, Side::AboveRight, value), caption);
         page.table("By rank count", self.table());
+        if !self.extrapolated().is_empty() {
+            page.table(extrapolation::HEADING, self.extrapolation_table());
+        }
         if !self.visible_losses().is_empty() {
             page.table("Efficiency lost to", self.loss_table());
         }

@@ -213,7 +213,7 @@ impl<'a> Class<'a> {
             time = time.max(self.roofline(task, |gpu| gpu.flop_rate.0).unwrap_or(0.0));
         }
         Some(Cost {
-            time,
+            time: time / model.speedup,
             source: TimeSource::KernelModel,
             model: Some(model),
             submit: kernel.submit,

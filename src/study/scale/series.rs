@@ -12,7 +12,7 @@ use crate::workload::mpi::{Action, Actions};
 use crate::workload::{Program, Workload};
 
 /// In a file's name, it stands for each count in turn.
-const PLACEHOLDER: &str = "{ranks}";
+pub(super) const PLACEHOLDER: &str = "{ranks}";
 
 /// One workload at every count, or one workload for each count; traces know theirs. Sorted by count, and not empty.
 pub(crate) fn load(
@@ -49,14 +49,20 @@ pub(crate) fn load(
         }
     }
     series.sort_by_key(|point| point.0);
-    if let Some(pair) = series.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-        return Err(Error::new(format!("two points have {} ranks", pair[0].0), "give each count once"));
+    check_counts(&series.iter().map(|point| point.0).collect::<Vec<_>>())?;
+    Ok(series)
+}
+
+/// They are in rising order.
+pub(super) fn check_counts(counts: &[u32]) -> Result<()> {
+    if let Some(pair) = counts.windows(2).find(|pair| pair[0] == pair[1]) {
+        return Err(Error::new(format!("two points have {} ranks", pair[0]), "give each count once"));
     }
-    if series.len() < 2 {
+    if counts.len() < 2 {
         let remedy = "list more counts, as in --ranks 1,8,64, or give one trace for each count";
         return Err(Error::new("scaling takes two rank counts or more", remedy));
     }
-    Ok(series)
+    Ok(())
 }
 
 pub(crate) fn filled_in(text: &str, ranks: u32) -> String {

@@ -38,7 +38,7 @@ impl Split {
         ])
     }
 
-    fn from_parts(parts: [f64; 6]) -> Self {
+    pub(super) fn from_parts(parts: [f64; 6]) -> Self {
         let [computation, load_balance, serialisation, transfer, memory_contention, network_contention] = parts;
         Self { computation, load_balance, serialisation, transfer, memory_contention, network_contention }
     }

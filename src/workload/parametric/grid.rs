@@ -19,13 +19,13 @@ pub(crate) struct Shift {
 }
 
 impl Shift {
-    pub(super) fn reversed(self) -> Self {
+    pub(crate) fn reversed(self) -> Self {
         Self { offset: self.offset.map(|step| -step), ..self }
     }
 }
 
 /// The ranks that make one collective call together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Among {
     All,
     Row,
@@ -56,7 +56,7 @@ impl Grid {
 
     /// None beyond the grid, and where the way leads back to the rank itself.
     #[inline]
-    pub(super) fn neighbour(self, rank: Rank, shift: Shift) -> Option<Rank> {
+    pub(crate) fn neighbour(self, rank: Rank, shift: Shift) -> Option<Rank> {
         let (from, mut peer) = (self.coordinates(rank), 0);
         for axis in (0..AXES).rev() {
             let (side, to) = (self.0[axis] as i32, from[axis] as i32 + shift.offset[axis]);
@@ -67,7 +67,7 @@ impl Grid {
     }
 
     /// How many ranks have such a neighbour.
-    pub(super) fn count_with(self, shift: Shift) -> u32 {
+    pub(crate) fn count_with(self, shift: Shift) -> u32 {
         let steps = || self.0.into_iter().zip(shift.offset.map(i32::unsigned_abs));
         if steps().all(|(side, step)| step % side == 0) {
             0
@@ -106,7 +106,7 @@ impl Grid {
     }
 
     /// The world, and then, if `has_lines`, every row and every column.
-    pub(super) fn communicators(self, has_lines: bool) -> Vec<Communicator> {
+    pub(crate) fn communicators(self, has_lines: bool) -> Vec<Communicator> {
         let [columns, rows, _] = self.0;
         let line = |first: Rank, step, count| Communicator::new((0..count).map(|at| first + at * step).collect());
         let mut all = vec![line(0, 1, self.ranks())];
@@ -118,7 +118,7 @@ impl Grid {
         all
     }
 
-    pub(super) fn communicator_of(self, rank: Rank, among: Among) -> CommunicatorId {
+    pub(crate) fn communicator_of(self, rank: Rank, among: Among) -> CommunicatorId {
         let ([x, _, z], columns) = (self.coordinates(rank), self.0[0]);
         match among {
             Among::All => CommunicatorId::WORLD,

@@ -86,7 +86,7 @@ impl Grid {
                 @if !self.header.is_empty() { tr { @for name in &self.header { th { (name) } } } }
                 @for row in &shown { (row) }
             }
-            @if shown.len() < self.rows.len() { p { "and " (self.rows.len() - shown.len()) " more rows, which --json lists" } }
+            @if shown.len() < self.rows.len() { p { "and " (self.rows.len() - shown.len()) " more rows" } }
         }
     }
 

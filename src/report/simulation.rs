@@ -1,8 +1,11 @@
 //! The page of a simulation.
 
+use std::ops::Range;
+
 use super::page::{Illustrated, Page};
 use super::plot::{Axis, Ink, Plot};
-use super::{counted, distribution, explanation, percent, prediction, schedule, timeline};
+use super::{counted, distribution, explanation, percent, prediction, schedule, timeline, traffic};
+use crate::error::excerpt;
 use crate::study::explain::Explanation;
 use crate::study::prediction::{Detail, Prediction, Ranks};
 use crate::study::schedule::Schedule;
@@ -60,6 +63,8 @@ fn show_tasks(page: &mut Page, tasks: &Schedule, makespan: f64) {
     let share = schedule::idle_share(&tasks.resources.iter().collect::<Vec<_>>());
     page.highlight(percent(share), format!("idle: {} over all workers", Seconds(idle)));
     tasks.timeline.iter().for_each(|run| timeline::show_tasks(page, "Timeline", run, "s", ""));
+    let name = |group: Range<usize>| timeline::name_of_group(&excerpt(&tasks.resources[group.start].name), group.len());
+    tasks.traffic.iter().for_each(|sent| traffic::show_between(page, sent, "resource", &name));
 
     let bounds = [("critical path", path.0), ("area bound", area.0)].map(|(name, time)| (name, time, Ink::PALE));
     let runs = tasks.schedulers.iter().map(|run| (run.name, run.makespan_s, Ink::nth(0)));

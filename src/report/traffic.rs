@@ -27,21 +27,26 @@ fn amount(volume: Volume) -> String {
 
 /// Adds nothing if nothing was sent.
 pub(crate) fn show(page: &mut Page, traffic: &Traffic) {
+    show_between(page, traffic, "rank", &name_of_ranks);
+}
+
+/// Likewise for other senders than ranks. `name` is that of a group of them.
+pub(super) fn show_between(page: &mut Page, traffic: &Traffic, noun: &str, name: &dyn Fn(Range<usize>) -> String) {
     if traffic.sizes.is_empty() {
         return;
     }
     let grouping = match traffic.groups.size {
         1 => String::new(),
-        size => format!(" Each cell sums the traffic between two groups of {size} ranks."),
+        size => format!(" Each cell sums the traffic between two groups of {size} {noun}s."),
     };
-    let caption = format!("Bytes from each rank to each other; white is no message at all.{grouping}");
-    page.figure("Traffic matrix", &matrix(traffic), &caption);
+    let caption = format!("Bytes from each {noun} to each other; white is no message at all.{grouping}");
+    page.figure("Traffic matrix", &matrix(traffic, name), &caption);
     let caption =
         "A bar holds sizes up to twice its label. The upper one counts messages, and the lower one their bytes.";
     page.figure("Message sizes", &sizes(traffic), caption);
 }
 
-fn matrix(traffic: &Traffic) -> Plot {
+fn matrix(traffic: &Traffic, name: &dyn Fn(Range<usize>) -> String) -> Plot {
     let groups = traffic.groups;
     let mut plot = Plot::new(Axis::numbering("receiver", groups.members), Axis::numbering("sender", groups.members));
     let most = traffic.matrix.iter().flatten().map(|volume| volume.bytes).fold(0.0, f64::max);
@@ -54,7 +59,7 @@ fn matrix(traffic: &Traffic) -> Plot {
     for (from, row) in traffic.matrix.iter().enumerate() {
         for (to, &volume) in row.iter().enumerate().filter(|(_, volume)| volume.messages > 0) {
             let ([top, bottom], [left, right]) = (edges(groups.range(from)), edges(groups.range(to)));
-            let [from, to] = [from, to].map(|group| name_of_ranks(groups.range(group)));
+            let [from, to] = [from, to].map(|group| name(groups.range(group)));
             let (at, bytes) = (shade(volume.bytes), volume.bytes);
             ranges[at] = Some(ranges[at].map_or([bytes; 2], |[low, high]| [low.min(bytes), high.max(bytes)]));
             plot.block(Ink::SHADES[at], [left, top], [right, bottom], format!("{from} to {to}: {}", amount(volume)));

@@ -23,6 +23,7 @@ use crate::runtime::tasks::schedulers::{Policy, Prepared};
 use crate::runtime::tasks::units::UnitId;
 use crate::runtime::tasks::{Execution, Setup};
 use crate::stats::generator;
+use crate::timeline::traffic::Traffic;
 use crate::timeline::{LaneKind, Timeline};
 use crate::units::{Bytes, FlopPerSec, significant};
 use crate::workload::graph::TaskGraph;
@@ -58,6 +59,9 @@ pub(crate) struct Schedule {
     pub(crate) schedulers: Vec<Ranked>,
     #[serde(skip)]
     pub(crate) timeline: Option<Box<Timeline>>,
+    /// Between the resources, by their positions. It is kept with the timeline.
+    #[serde(skip)]
+    pub(crate) traffic: Option<Box<Traffic>>,
 }
 
 /// A host's CPU, or a GPU. Times are sums over its workers.
@@ -151,6 +155,7 @@ pub(super) fn run(
         time_sources,
         resources,
         schedulers,
+        traffic: options.keeps_timeline.then(|| execution.traffic(&setup).into()),
         timeline: options.keeps_timeline.then(|| {
             recorded::with_dependencies(execution.timeline(&setup, best.policy.follows_mapping()), graph).into()
         }),

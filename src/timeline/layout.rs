@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use ordered_float::OrderedFloat;
 use rustc_hash::FxHashSet;
 
-use super::{LaneId, Message, Slow, Span, Timeline};
+use super::{LaneId, LaneKind, Message, Slow, Span, Timeline};
 use crate::slab::index;
 
 /// Rather than go below so many lanes, a timeline that is too large ends early.
@@ -51,6 +51,28 @@ impl Timeline {
             [message.from, message.to] = [message.from, message.to].map(|lane| copies[lane.0 as usize][0]);
         }
         arranged
+    }
+
+    /// Transfers that overlap on a lane become one span, which says how many it holds. Anomalous ones stay apart.
+    pub(crate) fn with_transfers_joined(&self) -> Self {
+        let slow: FxHashSet<usize> = self.slow.iter().map(|slow| slow.span as usize).collect();
+        let is_joinable = |at: &usize| self.lane_kind(self.spans[*at].lane) == LaneKind::Transfer && !slow.contains(at);
+        let mut transfers: Vec<usize> = (0..self.spans.len()).filter(is_joinable).collect();
+        transfers.sort_by_key(|&at| (self.spans[at].lane, OrderedFloat(self.spans[at].start)));
+        let (mut joined, mut is_kept) = (self.clone(), vec![true; self.spans.len()]);
+        let mut transfers = transfers.into_iter().peekable();
+        while let Some(first) = transfers.next() {
+            let (mut span, mut count) = (self.spans[first], 1);
+            while let Some(next) =
+                transfers.next_if(|&next| self.spans[next].lane == span.lane && self.spans[next].start < span.end)
+            {
+                (span.end, is_kept[next], count) = (span.end.max(self.spans[next].end), false, count + 1);
+            }
+            if count > 1 {
+                joined.spans[first] = Span { subject: joined.label(&format!("{count} transfers")), ..span };
+            }
+        }
+        joined.select(self.lanes().len(), |span| is_kept[span as usize])
     }
 
     /// Drops the last lanes, and if that is not enough the end of the run, until at most so many events are left.

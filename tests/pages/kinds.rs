@@ -12,7 +12,7 @@ const KINDS: [(&str, usize); 43] = [
     ("simulate halo3d --platform fat-tree --ranks 27 --runs 9 --set noise.compute=0.05", 6),
     ("simulate heat --loggops L=2500", 5),
     ("simulate chain.json --platform p.toml", 3),
-    ("simulate denoise --platform gpu-node --scheduler all", 3),
+    ("simulate denoise --platform gpu-node --scheduler all", 5),
     ("inspect chain.json", 4),
     ("inspect denoise", 3),
     ("inspect cholesky", 3),

@@ -104,3 +104,20 @@ fn a_large_recorded_run_keeps_its_anomaly_on_top_of_the_averages() {
     assert_eq!(whole["texts"], json!(["t9", crate::MARKUP, "t11"]));
     assert_eq!([&whole["slow"], &whole["dependencies"]], [&json!([[1, 1.0]]), &json!([[0, 1], [1, 2]])]);
 }
+
+/// After 1 s, a hundred tasks on the second host each fetch 12 kB, which takes 0.5 s + 1.2 MB / (1.2 MB/s).
+#[test]
+fn many_transfers_at_once_are_joined_and_counted() {
+    let child =
+        |at| json!({"id": format!("c{at}"), "time_s": 0.01, "on": "node1", "after": [{"task": "a", "size_B": 12e3}]});
+    let tasks: Vec<Value> =
+        [json!({"id": "a", "time_s": 1, "on": "node0"})].into_iter().chain((0..100).map(child)).collect();
+    let folder = folder();
+    std::fs::write(folder.path().join("fan.json"), json!({"tasks": tasks}).to_string()).unwrap();
+    let html = page(folder.path(), "simulate fan.json --platform p.toml --scheduler fixed");
+    let scene = scenes(&html).remove(0);
+    let text = scene["texts"].as_array().unwrap().iter().position(|text| text == "100 transfers").unwrap();
+    let joined = rows(&scene["spans"]).into_iter().find(|span| span[4] == text as f64).unwrap();
+    assert_close(&json!([1, 1.5]), &json!(joined[2..4]), 1e-3, 0.0, "the transfers");
+    assert!(html.contains("node0 to node1: 1.2 MB in 100 messages"));
+}

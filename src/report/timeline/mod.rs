@@ -24,6 +24,8 @@ pub(super) const SCRIPT: &str = include_str!("viewer.js");
 const MOST_BYTES: usize = 2_000_000;
 /// Anomalous tasks and their neighbours, on top of averages.
 const MOST_MARKED: usize = 4000;
+/// Beyond this, a lane for each concurrent transfer would crowd the processors out.
+const MOST_LANES_APART: usize = 64;
 const MOST_COLUMNS: usize = 128;
 const CONTROLS: &str = "Drag, or scroll with Ctrl held, to zoom; double-click to see all; hover for details.";
 /// In the order of the states.
@@ -67,10 +69,17 @@ pub(crate) fn show_ranks(page: &mut Page, log: &RankLog) {
 }
 
 /// The timeline of tasks, with `unit` for its times. `note` opens the caption.
-pub(crate) fn show_tasks(page: &mut Page, heading: &str, timeline: &Timeline, unit: &'static str, note: &str) {
-    let (mut timeline, [first, last], mut note) = (timeline.arranged(), timeline.extent(), note.to_owned());
+pub(crate) fn show_tasks(page: &mut Page, heading: &str, source: &Timeline, unit: &'static str, note: &str) {
+    let (mut timeline, [first, last], mut note) = (source.arranged(), source.extent(), note.to_owned());
     if last <= first || !last.is_finite() {
         return;
+    }
+    if timeline.lanes().len() > MOST_LANES_APART {
+        let joined = source.with_transfers_joined();
+        if joined.spans.len() < source.spans.len() {
+            timeline = joined.arranged();
+            note += " Transfers that overlap are shown as one.";
+        }
     }
     if first < 0.0 || first > last - first {
         timeline.spans.iter_mut().for_each(|span| (span.start, span.end) = (span.start - first, span.end - first));
@@ -109,14 +118,16 @@ pub(crate) fn show_tasks(page: &mut Page, heading: &str, timeline: &Timeline, un
             [span.start, span.end],
         );
     }
-    let name_of_lanes = |lanes: Range<usize>| {
-        let first = timeline.lane_name(LaneId(lanes.start as u32));
-        if lanes.len() == 1 { first.to_owned() } else { format!("{first} +{}", lanes.len() - 1) }
-    };
+    let name_of_lanes =
+        |lanes: Range<usize>| name_of_group(timeline.lane_name(LaneId(lanes.start as u32)), lanes.len());
     let (timeline, occupancy, kinds) = (&timeline, &occupancy, kinds.clone());
     let run =
         Run { timeline, occupancy, kinds, describe: &describe, name_of_lanes: &name_of_lanes, lanes: "lanes", unit };
     run.show(page, heading, &note);
+}
+
+pub(super) fn name_of_group(first: &str, members: usize) -> String {
+    if members == 1 { first.to_owned() } else { format!("{first} +{}", members - 1) }
 }
 
 /// The kernels that take longest get a kind each, and so do copies. All others share the last.

@@ -2,10 +2,18 @@
 
 use super::copies::Cargo;
 use super::{Execution, Setup};
+use crate::timeline::traffic::Traffic;
 use crate::timeline::{COPY, LaneKind, Span, Timeline};
 use crate::workload::graph::{CPU, TaskId};
 
 impl Execution {
+    /// Between units. The run must have kept its copies.
+    pub(crate) fn traffic(&self, setup: &Setup) -> Traffic {
+        let mut traffic = Traffic::new(setup.units.len());
+        self.copies.iter().for_each(|copy| traffic.add([copy.from.0, copy.to.0], copy.bytes as u64, false));
+        traffic
+    }
+
     /// A task on several cores has a span on each. The run must have kept its copies.
     pub(crate) fn timeline(&self, setup: &Setup, follows_mapping: bool) -> Timeline {
         let Setup { graph, units, platform, .. } = setup;

@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::error::{Error, Result};
 
-const MEMORY_BUDGET: usize = 64 << 20;
+const MEMORY_BUDGET: usize = 16 << 20;
 
 pub(super) enum Chunk {
     Memory(Box<[u8]>),

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::slab::prefetch;
 
 /// A replay holds one chunk of each rank whose trace is on disk.
-const CHUNK_BYTES: usize = 4096;
+const CHUNK_BYTES: usize = 1024;
 
 #[derive(Default)]
 pub(crate) struct RankTrace {

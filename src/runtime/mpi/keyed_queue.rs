@@ -31,13 +31,14 @@ struct Index {
     oldest: u32,
     newest: u32,
     pushed: u64,
+    length: usize,
     /// The oldest and the newest entry with each key.
     by_key: FxHashMap<Key, (u32, u32)>,
 }
 
 impl Index {
     fn push(&mut self, key: Key, item: u32) {
-        self.pushed += 1;
+        (self.pushed, self.length) = (self.pushed + 1, self.length + 1);
         let id = self.entries.insert(Entry {
             key,
             item,
@@ -65,6 +66,7 @@ impl Index {
         *(if older == NONE { &mut self.oldest } else { &mut self.entries[older].newer }) = newer;
         *(if newer == NONE { &mut self.newest } else { &mut self.entries[newer].older }) = older;
         self.entries.release(id);
+        self.length -= 1;
         Some(item)
     }
 
@@ -83,6 +85,21 @@ impl KeyedQueue {
     /// Oldest first.
     pub(in crate::runtime) fn iter(&self) -> impl Iterator<Item = (Key, u32)> {
         self.index.iter().flat_map(|index| index.iter()).chain(self.list.iter().copied())
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.list.len() + self.index.as_ref().map_or(0, |index| index.length)
+    }
+
+    /// Oldest first, each after the age that `peek` gives it from now on. Takes time in their number.
+    pub(super) fn newer_than(&mut self, age: u64) -> impl Iterator<Item = (u64, Key, u32)> {
+        self.index_list();
+        self.index.iter().flat_map(move |index| {
+            let entry = move |id: u32| (id != NONE).then(|| &index.entries[id]).filter(|entry| entry.age > age);
+            let first = std::iter::successors(entry(index.newest), |newer| entry(newer.older)).last();
+            std::iter::successors(first, move |older| entry(older.newer))
+                .map(|entry| (entry.age, entry.key, entry.item))
+        })
     }
 
     #[inline]
@@ -105,8 +122,14 @@ impl KeyedQueue {
 
     #[cold]
     fn index_list(&mut self) {
-        let empty =
-            || Index { entries: Slab::default(), oldest: NONE, newest: NONE, pushed: 0, by_key: FxHashMap::default() };
+        let empty = || Index {
+            entries: Slab::default(),
+            oldest: NONE,
+            newest: NONE,
+            pushed: 0,
+            length: 0,
+            by_key: FxHashMap::default(),
+        };
         let index = self.index.get_or_insert_with(|| Box::new(empty()));
         self.list.drain(..).for_each(|(key, item)| index.push(key, item));
     }

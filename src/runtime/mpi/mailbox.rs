@@ -3,8 +3,12 @@
 //! Under matching by size, small receives and eager messages form classes of their own. Otherwise nothing is small.
 
 use super::keyed_queue::{Key, KeyedQueue};
+use super::wildcards::Wildcards;
 use crate::platform::collectives::Operation;
 use crate::workload::mpi::{ANY_SOURCE, ANY_TAG, Envelope, Rank, Tag};
+
+/// A wildcard looks through so many messages one by one.
+const LONGEST_SEARCH: usize = 64;
 
 /// What a message must have, or has, to be matched at its destination.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,6 +44,12 @@ impl Label {
         self.source == ANY_SOURCE || self.tag == ANY_TAG
     }
 
+    /// Those that accept a message with this label.
+    fn wildcards(self) -> impl Iterator<Item = Self> {
+        let all = [(ANY_SOURCE, self.tag), (self.source, ANY_TAG), (ANY_SOURCE, ANY_TAG)];
+        all.into_iter().take(if self.tag >= 0 { 3 } else { 1 }).map(move |(source, tag)| Self { source, tag, ..self })
+    }
+
     fn accepts(self, [context, source, tag, _]: Key) -> bool {
         context == self.context
             && (self.source == source || self.source == ANY_SOURCE)
@@ -54,6 +64,8 @@ pub(super) struct Mailbox {
     /// How many waiting receives have a wildcard, and how many are small.
     wildcards: u32,
     small_receives: u32,
+    /// Made when a wildcard first meets many messages.
+    listed: Option<Box<Wildcards>>,
 }
 
 impl Mailbox {
@@ -76,11 +88,9 @@ impl Mailbox {
         if self.messages.peek(&label.key(false)).is_some() {
             return None; // a message never overtakes an earlier one
         }
-        let any_tag = if label.tag >= 0 { ANY_TAG } else { label.tag };
-        let fitting =
-            [(label.source, label.tag), (ANY_SOURCE, label.tag), (label.source, any_tag), (ANY_SOURCE, any_tag)];
+
         let oldest = |among_small: bool| {
-            let labels = fitting.into_iter().map(|(source, tag)| Label { source, tag, ..label });
+            let labels = std::iter::once(label).chain(label.wildcards());
             let waiting = labels.filter_map(|wanted| Some((self.receives.peek(&wanted.key(among_small))?, wanted)));
             waiting.min_by_key(|found| found.0).map(|found| (found.1, among_small))
         };
@@ -111,6 +121,15 @@ impl Mailbox {
     }
 
     fn search_messages(&mut self, label: Label, is_preferred: impl Fn(u32) -> bool) -> Option<Key> {
+        if self.messages.len() > LONGEST_SEARCH {
+            let listed = self.listed.get_or_insert_default();
+            listed.update(&mut self.messages, |[context, source, tag, _], message| {
+                let classes = &[false, true][..=usize::from(is_preferred(message))];
+                let wildcards = Label { context, source, tag: tag as Tag }.wildcards();
+                wildcards.flat_map(move |wildcard| classes.iter().map(move |&class| wildcard.key(class)))
+            });
+            return [true, false].into_iter().find_map(|class| listed.oldest(label.key(class), &self.messages));
+        }
         self.messages.prepare();
         let fitting = || self.messages.iter().filter(|entry| label.accepts(entry.0));
         let is_next = |key, message| self.messages.peek(&key).is_some_and(|first| first.1 == message);
@@ -130,5 +149,39 @@ impl Mailbox {
 
     pub(super) fn unmatched_receives(&self) -> impl Iterator<Item = u32> {
         self.receives.iter().map(|entry| entry.1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::StdRng;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn a_wildcard_takes_from_a_long_queue_what_a_plain_search_would() {
+        let mut rng = StdRng::seed_from_u64(1);
+        let (mut mailbox, mut plain) = (Mailbox::default(), Vec::<(Label, u32)>::new());
+        let is_preferred = |message: u32| message.is_multiple_of(3);
+        for message in 0..8000 {
+            let label =
+                Label { context: rng.random_range(0..2), source: rng.random_range(0..9), tag: rng.random_range(-1..9) };
+            if plain.is_empty() || rng.random_bool(if message % 2000 < 800 { 0.8 } else { 0.3 }) {
+                assert_eq!(mailbox.deliver(label, message, false), None);
+                plain.push((label, message));
+                continue;
+            }
+            let one = plain[rng.random_range(0..plain.len())].0;
+            let tag = if one.tag >= 0 && rng.random() { ANY_TAG } else { one.tag };
+            let wanted =
+                Label { source: if tag != ANY_TAG || rng.random() { ANY_SOURCE } else { one.source }, tag, ..one };
+            let key = |at: usize| plain[at].0.key(false);
+            let mut fitting = (0..plain.len()).filter(|&at| wanted.accepts(key(at)));
+            let preferred =
+                fitting.clone().find(|&at| is_preferred(plain[at].1) && (0..at).all(|older| key(older) != key(at)));
+            let expected = plain.remove(preferred.or(fitting.next()).unwrap()).1;
+            assert_eq!(mailbox.expect(wanted, 0, false, is_preferred), Some(expected));
+        }
     }
 }

@@ -17,6 +17,7 @@ mod named;
 mod observer;
 mod protocol;
 mod ranks;
+mod wildcards;
 
 use super::machine::{Chance, Machine, Usage};
 use super::path::Observed;

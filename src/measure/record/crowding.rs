@@ -44,11 +44,11 @@ struct Line(usize);
 
 impl Refill {
     pub(super) fn measure(ranks_per_core: f64) -> Self {
-        const ROUNDS: usize = 9;
+        const ROUNDS: usize = 21;
         const MOST_EVICTING_BYTES: usize = 64 << 20;
-        // Three quarters, so that the chase is really warm the second time.
-        let bytes = node::probe::own_cache_bytes() / 4 * 3;
-        let mut order: Vec<usize> = (0..bytes / size_of::<Line>()).collect();
+        let bytes = node::probe::own_cache_bytes();
+        // Half is timed and the time doubled: pages fall unevenly on a cache's sets, so more never becomes warm.
+        let mut order: Vec<usize> = (0..bytes / 2 / size_of::<Line>()).collect();
         order.shuffle(&mut StdRng::seed_from_u64(1));
         let mut lines = vec![Line(0); order.len()];
         order.iter().zip(order.iter().cycle().skip(1)).for_each(|(&from, &to)| lines[from] = Line(to));
@@ -57,7 +57,7 @@ impl Refill {
         let chase = || {
             let start = Instant::now();
             black_box((0..lines.len()).fold(0, |at, _| lines[at].0));
-            start.elapsed().as_nanos() as f64
+            2.0 * start.elapsed().as_nanos() as f64
         };
         let round = |_| {
             black_box(&mut others).iter_mut().for_each(|line| line.0 += 1);

@@ -91,6 +91,8 @@ static void communicators(void) {
     MPI_Wait(requests, MPI_STATUS_IGNORE);
     MPI_Sendrecv(from, 1 + rank, MPI_INT, other, 0, into, 8, MPI_INT, other, 0, copies[1], MPI_STATUS_IGNORE);
     MPI_Barrier(copies[0]);
+    /* The next communicator gets this handle again. */
+    MPI_Comm_free(&copies[0]);
 
     MPI_Cart_create(WORLD, 1, (int[]){2}, (int[]){0}, 0, &line);
     MPI_Neighbor_alltoall(from, 3, MPI_INT, into, 3, MPI_INT, line);

@@ -10,7 +10,8 @@
 
 enum {
     /* A shorter interval is taken to have been on the core throughout. */
-    LONG_NS = 20000,
+    LONG_NS = 100000,
+    LONG_AMONG_CROWD_NS = 10000,
     /* Less than this between two polls is the loop itself, not work. */
     TIGHT_NS = 300,
     /* More than this off the core means that another process ran. */
@@ -51,8 +52,9 @@ static int64_t positive(int64_t a) { return a > 0 ? a : 0; }
 /* Moves the marks to `moment`, and returns the time off the core since the last ones. */
 static int64_t mark(int64_t moment, bool must_read) {
     int64_t passed = moment - wall_mark, expected = cpu_mark + passed;
+    int64_t longest_unchecked = is_crowded ? LONG_AMONG_CROWD_NS : LONG_NS;
     wall_mark = moment;
-    cpu_mark = must_read || passed >= LONG_NS ? read_clock(CLOCK_THREAD_CPUTIME_ID) : expected;
+    cpu_mark = must_read || passed >= longest_unchecked ? read_clock(CLOCK_THREAD_CPUTIME_ID) : expected;
     return least(passed, positive(expected - cpu_mark));
 }
 

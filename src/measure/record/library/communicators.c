@@ -9,6 +9,14 @@ static MPI_Group world_group;
 static struct communicator *world;
 static uint64_t last_number;
 
+/* Quicker than the attribute. An entry holds until any thread frees any communicator. */
+static struct recent {
+    MPI_Comm handle;
+    struct communicator *communicator;
+    uint64_t frees;
+} recents[64];
+static uint64_t frees = 1;
+
 /* Made by MPI_Comm_idup, and not yet fit to carry an attribute. */
 static struct promised {
     MPI_Comm handle;
@@ -27,6 +35,7 @@ void let_go(struct communicator *communicator) {
 
 static int on_free(MPI_Comm handle, int key, void *value, void *extra) {
     (void)handle, (void)key, (void)extra;
+    __atomic_add_fetch(&frees, 1, __ATOMIC_RELEASE);
     let_go(value);
     return MPI_SUCCESS;
 }
@@ -133,7 +142,7 @@ static struct communicator *take_promised(MPI_Comm handle) {
     return NULL;
 }
 
-struct communicator *communicator_of(MPI_Comm handle) {
+static struct communicator *looked_up(MPI_Comm handle) {
     if (handle == MPI_COMM_WORLD) return world;
     struct communicator *found;
     int is_known;
@@ -143,6 +152,13 @@ struct communicator *communicator_of(MPI_Comm handle) {
     if (!found) found = defined(handle, 0);
     PMPI_Comm_set_attr(handle, attribute, found);
     return found;
+}
+
+struct communicator *communicator_of(MPI_Comm handle) {
+    struct recent *recent = &recents[mixed(0, (uintptr_t)handle) % (sizeof recents / sizeof *recents)];
+    uint64_t now = __atomic_load_n(&frees, __ATOMIC_ACQUIRE);
+    if (recent->frees != now || recent->handle != handle) *recent = (struct recent){handle, looked_up(handle), now};
+    return recent->communicator;
 }
 
 static void put_cost(enum operation operation, MPI_Comm comm, const MPI_Request *request) {

@@ -32,8 +32,10 @@ static inline uint64_t bytes_of(MPI_Count count, MPI_Datatype type) {
 }
 
 static inline uint64_t bytes_in(const MPI_Status *status) {
-    MPI_Count count = 0;
-    PMPI_Get_elements_x(status, MPI_BYTE, &count);
+    int small = MPI_UNDEFINED;
+    PMPI_Get_count(status, MPI_BYTE, &small);
+    MPI_Count count = small;
+    if (small == MPI_UNDEFINED) PMPI_Get_elements_x(status, MPI_BYTE, &count);
     return count > 0 ? (uint64_t)count : 0;
 }
 

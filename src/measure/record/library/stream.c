@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { LONGEST_NUMBER = 10 };
+
 static uint8_t block[1 << 16];
 static size_t filled;
 static uint64_t flushed;
@@ -40,8 +42,11 @@ void put_byte(unsigned byte) {
 }
 
 void put_number(uint64_t number) {
-    for (; number >= 0x80; number >>= 7) put_byte(0x80 | (number & 0x7f));
-    put_byte((unsigned)number);
+    if (filled + LONGEST_NUMBER > sizeof block) flush();
+    uint8_t *end = block + filled;
+    for (; number >= 0x80; number >>= 7) *end++ = (uint8_t)(number | 0x80);
+    *end++ = (uint8_t)number;
+    filled = (size_t)(end - block);
 }
 
 uint64_t zigzag(int64_t number) { return number < 0 ? 2 * ~(uint64_t)number + 1 : 2 * (uint64_t)number; }

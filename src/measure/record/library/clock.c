@@ -16,7 +16,8 @@ enum {
     TIGHT_NS = 300,
     /* More than this off the core means that another process ran. */
     SWITCH_NS = 2000,
-    MOST_QUESTIONS = 32
+    MOST_QUESTIONS = 32,
+    LONGEST_STREAK = 1 << 15
 };
 
 static __thread enum { UNRECORDED, OUTSIDE, INSIDE } state __attribute__((tls_model("initial-exec")));
@@ -36,6 +37,8 @@ static struct {
     /* What the latest unbroken run of tight polls asked, and how many there were. */
     uint64_t questions[MOST_QUESTIONS], last_question;
     int64_t run, awake_since;
+    /* As `run`, but a long gap only shrinks it: in a long spin, such a gap is an interruption. */
+    int streak;
     int naps;
 } polls;
 
@@ -88,6 +91,7 @@ bool enter_poll(void) {
         polls.other_gaps += gap;
         polls.other_gap_count++;
         polls.run = 0;
+        polls.streak /= 8;
     }
     return true;
 }
@@ -96,6 +100,7 @@ void poll_failed(const struct call *call, uint64_t question) {
     if (polls.run == 0) polls.awake_since = entered;
     polls.questions[polls.run++ % MOST_QUESTIONS] = polls.last_question = question;
     polls.count++;
+    polls.streak += polls.streak < LONGEST_STREAK;
     polls.last = call;
     bool has_spun = is_crowded && entered - polls.awake_since > SPIN_NS;
     if (has_spun) give_way(polls.naps++);
@@ -117,7 +122,7 @@ static void close_gap(int64_t off_core, bool was_spinning) {
         put_number((uint64_t)polls.inside);
     }
     polls.count = polls.inside = polls.inside_long = polls.run = 0;
-    polls.tight_gaps = polls.other_gaps = polls.other_gap_count = polls.naps = 0;
+    polls.tight_gaps = polls.other_gaps = polls.other_gap_count = polls.streak = polls.naps = 0;
 }
 
 bool enter(void) {
@@ -149,7 +154,7 @@ void leave(struct call *call) {
 
 enum manner poll_succeeded(struct call *call, uint64_t question) {
     int64_t ended = wall();
-    bool was_spinning = polls.run > MOST_QUESTIONS;
+    bool was_spinning = polls.streak > MOST_QUESTIONS;
     for (int i = 0; i < least(polls.run, MOST_QUESTIONS); i++) was_spinning |= polls.questions[i] == question;
     if (is_crowded || ended - entered >= LONG_NS) polls.inside_long += ended - entered;
     int64_t off_core = mark(ended, is_crowded && ended - wall_mark > SWITCH_NS);

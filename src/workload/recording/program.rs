@@ -291,8 +291,8 @@ impl Actions for Reader<'_> {
         format!("{}, rank {rank}, call {} ({})", self.recording.source, position / NAMES, self.call_at(position))
     }
 
-    /// A recording has no loops, so the calls of one name count as one place.
+    /// A recording has no loops, so the calls of one name count as one place, with the computations before them.
     fn describe(&self, _: Rank, position: u64) -> String {
-        format!("up to the end of {}", self.call_at(position))
+        self.call_at(position)
     }
 }

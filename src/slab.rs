@@ -14,8 +14,9 @@ pub(crate) fn index(length: usize) -> u32 {
 #[inline(always)]
 pub(crate) fn prefetch<T>(address: *const T) {
     const CACHE_LINE: usize = 64;
-    for offset in (0..size_of::<T>()).step_by(CACHE_LINE).chain((size_of::<T>() > 1).then(|| size_of::<T>() - 1)) {
-        let line = address.cast::<i8>().wrapping_add(offset);
+    // A plain range of constant length, which is unrolled.
+    for step in 0..(size_of::<T>() + CACHE_LINE.saturating_sub(align_of::<T>())).div_ceil(CACHE_LINE) {
+        let line = address.cast::<i8>().wrapping_add((step * CACHE_LINE).min(size_of::<T>().saturating_sub(1)));
         #[cfg(target_arch = "x86_64")]
         // SAFETY: a prefetch reads nothing and cannot fault, whatever the address.
         unsafe {

@@ -164,7 +164,7 @@ fn the_timeline_has_each_stint_of_the_processors() {
     let folder = folder_with(&[("input", PING)]);
     common::json(folder.path(), &["simulate", "input", "--loggops=auto", "--timeline=run.json"]);
     let events = read_json(&folder.path().join("run.json"))["traceEvents"].take();
-    let spans = events.as_array().unwrap().iter().filter(|event| event["ph"] == "X");
+    let spans = events.as_array().unwrap().iter().filter(|event| event["ph"] == "X" && event["dur"] != 0.0);
     let mut spans: Vec<[i64; 2]> =
         spans.map(|span| ["ts", "dur"].map(|key| (span[key].as_f64().unwrap() * 1e3).round() as i64)).collect();
     spans.sort_unstable();

@@ -10,8 +10,8 @@ use crate::progress::Progress;
 
 /// Small enough to stay in a core's cache from being read until it is parsed.
 pub(super) const USUAL_BYTES: usize = 256 << 10;
-/// So that a block's operations, dependencies and lines can be numbered in 32 bits.
-const MOST_BYTES: usize = 4 << 30;
+/// So that a block's words can be numbered in 31 bits.
+const MOST_BYTES: usize = 1 << 30;
 
 pub(super) struct Pieces<'a> {
     source: &'a Source,

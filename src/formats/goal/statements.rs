@@ -211,7 +211,7 @@ fn rank(text: &mut Text) -> Result<Rank> {
 #[inline(always)]
 fn read_operation(kind: Kind, text: &mut Text) -> Result<Operation> {
     let amount = text.number(if kind == Kind::Calc { "a time" } else { "a size" }, MOST_AMOUNT)? as i64 as f64;
-    let mut operation = Operation { amount, peer: 0, tag: 0, needs: 0, kind, cpu: 0, nic: 0 };
+    let mut operation = Operation { amount, peer: 0, tag: 0, kind, cpu: 0, nic: 0 };
     let (is_receive, is_message) = (kind == Kind::Receive, kind != Kind::Calc);
     let remedy = [SEND, RECEIVE, CALC][kind as usize];
     if is_message {

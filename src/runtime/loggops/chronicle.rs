@@ -1,10 +1,9 @@
 //! Logs what each rank's first processor does, and each message. It changes nothing.
 
-use super::{Driver, Entry, IS_COLLECTIVE, Manner, Needs, Run};
+use super::{Driver, Entry, IS_COLLECTIVE, Manner, Needs, Run, Step};
 use crate::platform::loggops::NS_PER_S;
 use crate::timeline::ranks::{RankLog, State};
 use crate::timeline::{LaneId, Message};
-use crate::workload::goal::Kind;
 use crate::workload::mpi::Rank;
 
 pub(super) struct Chronicle {
@@ -31,7 +30,7 @@ impl<D: Driver> Run<D> {
     #[cold]
     pub(super) fn log(&mut self, rank: Rank, needs: Needs, now: f64, entry: &Entry) {
         let Some(chronicle) = &mut self.chronicle else { return };
-        if needs.kind == Some(Kind::Send) {
+        if needs.step == Step::Send {
             let left = now + self.parameters.overhead;
             let arrived = left + self.parameters.latency + (entry.amount - 1.0).max(0.0) * self.parameters.gap_per_byte;
             let ([from, to], [left, arrived]) =
@@ -40,14 +39,14 @@ impl<D: Driver> Run<D> {
             chronicle.log.add_message(message, entry.context & IS_COLLECTIVE != 0);
         }
         if needs.cpu == 0 {
-            let state = match needs.kind {
-                Some(Kind::Calc) if self.driver.manner(entry.id) == Manner::Sleep => State::Sleep,
-                Some(Kind::Calc) => State::Compute,
+            let state = match needs.step {
+                Step::Calc if self.driver.manner(entry.id) == Manner::Sleep => State::Sleep,
+                Step::Calc => State::Compute,
                 _ => State::Transfer,
             };
-            let subject = || match needs.kind {
-                Some(_) => self.driver.describe(rank, entry.id),
-                None => format!("the message of {}", self.driver.describe(entry.peer, entry.id)),
+            let subject = || match needs.step {
+                Step::Arrival => format!("the message of {}", self.driver.describe(entry.peer, entry.id)),
+                _ => self.driver.describe(rank, entry.id),
             };
             chronicle.add(rank, State::Wait, now, || format!("before {}", subject()));
             chronicle.add(rank, state, self.clocks.of(rank, needs).0.free, subject);

@@ -8,45 +8,62 @@ use super::{Driver, Entry, Needs, Released, Run, Timed};
 use crate::error::{Error, Result};
 use crate::platform::loggops::Parameters;
 use crate::progress::Progress;
-use crate::workload::goal::{Block, Goal, Kind, Milestone, Operation};
+use crate::slab::prefetch;
+use crate::workload::goal::{Block, Goal, Kind, Milestone, Operation, Records};
 use crate::workload::mpi::Rank;
 
 const MOST_LINES_LISTED: usize = 12;
 
-struct Dependencies<'a> {
-    goal: &'a Goal,
-    /// How many are met, for an operation that has several. Zeroed memory costs nothing until it is touched.
-    met: Vec<u32>,
-    /// Where each rank's operations start in `met`.
-    starts: Vec<usize>,
-    released: u64,
+/// All that a step needs of a rank's block, in one cache line.
+#[repr(align(64))]
+struct Cursor<'a> {
+    records: Records<'a>,
+    /// Where its joins start in `met`.
+    first_join: usize,
+    /// The latest of each, near which the next will be.
+    join: u32,
+    receive: u32,
 }
 
-pub(crate) fn run_goal(
-    goal: &Goal,
+struct Dependencies<'a> {
+    goal: &'a Goal,
+    /// How many of each join's dependencies are met.
+    met: Vec<u32>,
+    ranks: Vec<Cursor<'a>>,
+    released: u64,
+    operations: u64,
+}
+
+pub(crate) fn run_goal<'a>(
+    goal: &'a Goal,
     parameters: Parameters,
     logged_events: Option<usize>,
     progress: &Progress,
 ) -> Result<Timed> {
     let mut count = 0;
-    let start = |block: &Block| {
-        count += block.operations().len();
-        count - block.operations().len()
+    let cursor = |block: &'a Block| {
+        count += block.joins as usize;
+        Cursor { records: block.records(), first_join: count - block.joins as usize, join: 0, receive: 0 }
     };
-    let starts = goal.blocks.iter().map(start).collect();
-    progress.begin("simulating", count as u64);
-    let driver = Dependencies { goal, met: vec![0; count], starts, released: 0 };
+    let ranks = goal.blocks.iter().map(cursor).collect();
+    let operations = goal.blocks.iter().map(|block| u64::from(block.operations)).sum();
+    progress.begin("simulating", operations);
+    let driver = Dependencies { goal, met: vec![0; count], ranks, released: 0, operations };
     Run::new(driver, parameters, goal.ranks(), [goal.cpus, goal.nics]).run(logged_events, progress)
 }
 
 impl Dependencies<'_> {
     #[inline(always)]
-    fn release(&mut self, rank: Rank, id: u32, operation: &Operation, free: &mut Vec<Released>) {
-        let Operation { amount, peer, tag, kind, cpu, nic, .. } = *operation;
+    fn release(&mut self, rank: Rank, id: u32, free: &mut Vec<Released>) {
+        let Operation { amount, peer, tag, kind, cpu, nic } = self.ranks[rank as usize].records.operation(id);
+        if kind == Kind::Receive {
+            self.ranks[rank as usize].receive = id;
+        }
+        self.ranks[rank as usize].records.prefetch_ahead(id);
         self.released += 1;
         free.push(Released {
             rank,
-            needs: Needs { kind: Some(kind), cpu, nic },
+            needs: Needs::new(kind, cpu, nic),
             entry: Entry { amount, peer, tag, context: 0, id },
         });
     }
@@ -55,25 +72,42 @@ impl Dependencies<'_> {
 impl Driver for Dependencies<'_> {
     fn begin(&mut self, rank: Rank, free: &mut Vec<Released>) -> Result<()> {
         let block = &self.goal.blocks[rank as usize];
-        block.independent().iter().for_each(|&id| self.release(rank, id, &block.operations()[id as usize], free));
+        block.independent().iter().for_each(|&id| self.release(rank, id, free));
         Ok(())
     }
 
     #[inline(always)]
     fn reach(&mut self, rank: Rank, id: u32, milestone: Milestone, free: &mut Vec<Released>) -> Result<()> {
-        let block = &self.goal.blocks[rank as usize];
-        for &dependent in block.dependents(id, milestone) {
-            let operation = &block.operations()[dependent as usize];
-            if operation.needs > 1 {
-                let met = &mut self.met[self.starts[rank as usize] + dependent as usize];
+        let Cursor { records, first_join, .. } = self.ranks[rank as usize];
+        for dependent in records.dependents(id, milestone) {
+            if let Some(join) = records.join(dependent) {
+                self.ranks[rank as usize].join = join.number;
+                let met = &mut self.met[first_join + join.number as usize];
                 *met += 1;
-                if *met < operation.needs {
+                if *met < join.dependencies {
                     continue;
                 }
             }
-            self.release(rank, dependent, operation, free);
+            self.release(rank, dependent, free);
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn prefetch_rank(&self, rank: Rank) {
+        prefetch(&self.ranks[rank as usize]);
+    }
+
+    #[inline(always)]
+    fn prefetch_operation(&self, rank: Rank, id: Option<u32>) {
+        let cursor = &self.ranks[rank as usize];
+        cursor.records.prefetch(id.unwrap_or(cursor.receive));
+        prefetch(self.met.as_ptr().wrapping_add(cursor.first_join + cursor.join as usize).cast::<[u32; 3]>());
+    }
+
+    #[inline(always)]
+    fn heeds_starts(&self, rank: Rank) -> bool {
+        self.ranks[rank as usize].records.heeds_starts
     }
 
     fn released(&self) -> u64 {
@@ -93,7 +127,7 @@ impl Driver for Dependencies<'_> {
     }
 
     fn check(&self) -> Result<()> {
-        if self.released == self.met.len() as u64 {
+        if self.released == self.operations {
             return Ok(());
         }
         let found = (0..).zip(&self.goal.blocks).find_map(|(rank, block)| Some((rank, block, cycle(block)?)));
@@ -112,14 +146,17 @@ impl Driver for Dependencies<'_> {
 /// The first set of operations that all depend on each other, in the order written.
 fn cycle(block: &Block) -> Option<Vec<u32>> {
     let dependents = |id| {
-        [Milestone::Started, Milestone::Done].into_iter().flat_map(move |milestone| block.dependents(id, milestone))
+        [Milestone::Started, Milestone::Done]
+            .into_iter()
+            .flat_map(move |milestone| block.records().dependents(id, milestone))
     };
-    let edges =
-        (0..block.operations().len() as u32).flat_map(|id| dependents(id).map(move |&dependent| (id, dependent)));
+    let all: Vec<u32> = block.ids().collect();
+    let node = |id: u32| all.partition_point(|&other| other < id) as u32;
+    let edges = block.ids().flat_map(|id| dependents(id).map(move |dependent| (node(id), node(dependent))));
     let sets = kosaraju_scc(&DiGraph::<(), ()>::from_edges(edges)).into_iter().map(|set| {
-        let mut ids: Vec<u32> = set.iter().map(|node| node.index() as u32).collect();
+        let mut ids: Vec<u32> = set.iter().map(|node| all[node.index()]).collect();
         ids.sort_unstable();
         ids
     });
-    sets.filter(|ids| ids.len() > 1 || dependents(ids[0]).any(|&dependent| dependent == ids[0])).min()
+    sets.filter(|ids| ids.len() > 1 || dependents(ids[0]).any(|dependent| dependent == ids[0])).min()
 }

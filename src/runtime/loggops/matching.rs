@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Entry;
 use crate::runtime::mpi::keyed_queue::{Key, KeyedQueue};
-use crate::slab::Slab;
+use crate::slab::{Slab, prefetch};
 use crate::workload::goal::ANY;
 use crate::workload::mpi::Rank;
 
@@ -35,12 +35,25 @@ fn key(entry: &Entry) -> Key {
     [entry.context, entry.peer, entry.tag, 0]
 }
 
+#[inline(always)]
+fn is_wildcard(receive: &Entry) -> bool {
+    receive.peer == ANY || receive.tag == ANY
+}
+
 fn wildcards([context, source, tag, _]: Key) -> [Key; 3] {
     [[context, ANY, tag, 0], [context, source, ANY, 0], [context, ANY, ANY, 0]]
 }
 
 fn show(views: &mut Views, key: Key, message: (u32, u64)) {
     wildcards(key).into_iter().for_each(|wildcard| views.entry(wildcard).or_default().push_back(message));
+}
+
+impl Mailbox {
+    #[inline(always)]
+    fn post(&mut self, receive: &Entry) {
+        self.receives.push(key(receive), receive.id);
+        self.waiting_wildcards += u32::from(is_wildcard(receive));
+    }
 }
 
 impl Matching {
@@ -78,12 +91,10 @@ impl Matching {
     /// The message that this receive takes. If there is none, the receive waits.
     #[inline(always)]
     pub(super) fn expect(&mut self, rank: Rank, receive: &Entry) -> Option<Entry> {
-        let is_wildcard = receive.peer == ANY || receive.tag == ANY;
-        let wanted = if is_wildcard { self.oldest_fitting(rank, key(receive)) } else { Some(key(receive)) };
+        let wanted = if is_wildcard(receive) { self.oldest_fitting(rank, key(receive)) } else { Some(key(receive)) };
         let mailbox = &mut self.mailboxes[rank as usize];
         let Some(id) = wanted.and_then(|key| mailbox.messages.take(&key)) else {
-            mailbox.receives.push(key(receive), receive.id);
-            mailbox.waiting_wildcards += u32::from(is_wildcard);
+            mailbox.post(receive);
             return None;
         };
         mailbox.waiting_messages -= 1;
@@ -93,6 +104,30 @@ impl Matching {
         self.messages[id].1 = 0;
         self.messages.release(id);
         Some(self.messages[id].0)
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch(&self, rank: Rank) {
+        prefetch(&self.mailboxes[rank as usize]);
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch_queues(&self, rank: Rank) {
+        let mailbox = &self.mailboxes[rank as usize];
+        mailbox.messages.prefetch();
+        mailbox.receives.prefetch();
+    }
+
+    /// Returns whether it is posted. A wildcard is only if no message waits at all.
+    #[inline(always)]
+    pub(super) fn post_if_nothing_fits(&mut self, rank: Rank, receive: &Entry) -> bool {
+        if self.mailboxes[rank as usize].waiting_messages > 0
+            && (is_wildcard(receive) || self.has_message(rank, receive))
+        {
+            return false;
+        }
+        self.mailboxes[rank as usize].post(receive);
+        true
     }
 
     /// For a receive with no wildcard.

@@ -17,6 +17,7 @@ use super::mpi::Times;
 use crate::error::Result;
 use crate::platform::loggops::{NS_PER_S, Parameters};
 use crate::progress::Progress;
+use crate::slab::prefetch;
 use crate::timeline::ranks::RankLog;
 use crate::workload::goal::{Kind, Milestone};
 use crate::workload::mpi::Rank;
@@ -27,6 +28,7 @@ use matching::Matching;
 pub(crate) use mpi::run_mpi;
 
 const STEPS_PER_REPORT: u64 = 1 << 16;
+const MOST_RANKS_IN_CACHE: u32 = 512;
 /// The bit of a context that keeps collectives from the program's own messages.
 const IS_COLLECTIVE: u32 = 1;
 
@@ -38,7 +40,7 @@ pub(crate) struct Timed {
 }
 
 /// An operation, or a message on its way.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Entry {
     /// Bytes, or a calculation's nanoseconds.
     amount: f64,
@@ -51,13 +53,44 @@ struct Entry {
     id: u32,
 }
 
+/// The first three are the kinds of operation, in their order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Step {
+    Send,
+    Receive,
+    Calc,
+    Arrival,
+}
+
+impl Step {
+    const ALL: [Self; 4] = [Self::Send, Self::Receive, Self::Calc, Self::Arrival];
+}
+
 /// Which clocks an entry waits for and advances.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(align(4))]
 struct Needs {
-    /// None for a message's arrival.
-    kind: Option<Kind>,
+    step: Step,
     cpu: u8,
     nic: u8,
+}
+
+impl Needs {
+    #[inline(always)]
+    fn new(kind: Kind, cpu: u8, nic: u8) -> Self {
+        Self { step: Step::ALL[kind as usize], cpu, nic }
+    }
+
+    /// On the first processor and interface.
+    #[inline(always)]
+    fn usual(step: Step) -> Self {
+        Self { step, cpu: 0, nic: 0 }
+    }
+
+    #[inline(always)]
+    fn is_usual(self) -> bool {
+        self.cpu | self.nic == 0
+    }
 }
 
 /// What sets an operation of an MPI program apart from a schedule's.
@@ -92,6 +125,16 @@ trait Driver {
 
     /// The message of this send has met its receive.
     fn matched(&mut self, _send: u32) {}
+
+    /// Whether any operation of this rank waits for another to start.
+    fn heeds_starts(&self, _rank: Rank) -> bool {
+        false
+    }
+
+    /// The rank's turn comes soon. Then, sooner: this operation's, or else the completion of a receive.
+    fn prefetch_rank(&self, _rank: Rank) {}
+
+    fn prefetch_operation(&self, _rank: Rank, _id: Option<u32>) {}
 
     /// How far the run has come, in the unit of the progress that it began.
     fn released(&self) -> u64;
@@ -149,13 +192,12 @@ impl Clocks {
         (&mut self.processors[cpu], &mut self.interfaces[nic])
     }
 
+    /// For each step, when the clocks are free that it would need on this processor and interface.
     #[inline(always)]
-    fn free_for(&self, rank: Rank, needs: Needs) -> f64 {
+    fn free_for(&self, rank: Rank, needs: Needs) -> [f64; 4] {
         let (cpu, nic) = self.places(rank, needs);
         let (cpu, nic) = (self.processors[cpu].free, self.interfaces[nic]);
-        // A table, since the kind of the next lane is as good as random to the branch predictor.
-        let waits = [later(cpu, nic.sending), 0.0, cpu, later(cpu, nic.receiving)];
-        waits[needs.kind.map_or(3, |kind| kind as usize)]
+        [later(cpu, nic.sending), 0.0, cpu, later(cpu, nic.receiving)]
     }
 
     /// Those of the processor that ends last.
@@ -226,6 +268,9 @@ impl<D: Driver> Run<D> {
             if let Some(sender) = sender {
                 self.agenda.refresh(sender, &self.clocks);
             }
+            if self.ranks > MOST_RANKS_IN_CACHE {
+                self.look_ahead(rank);
+            }
             steps += 1;
             if steps.is_multiple_of(STEPS_PER_REPORT) {
                 progress.advance(self.driver.released() - std::mem::replace(&mut reported, self.driver.released()));
@@ -236,6 +281,34 @@ impl<D: Driver> Run<D> {
         Ok(Timed { ranks: self.clocks.times(), usage, log: self.take_log(), warnings: self.loose_ends() })
     }
 
+    /// Ranks take turns at random, so each step would wait for memory many times in a row. The agenda tells whose turn
+    /// comes soon: first that rank's state is fetched, and a little later what that points to.
+    #[inline(always)]
+    fn look_ahead(&self, last: Rank) {
+        if let Some((rank, _)) = self.agenda.leader_beside(last, 4) {
+            self.prefetch_rank(rank);
+        }
+        let Some((rank, step)) = self.agenda.leader_beside(last, 2) else { return };
+        let (entry, step) = (self.agenda.preview(rank, step), Step::ALL[step]);
+        self.matching.prefetch_queues(rank);
+        self.driver.prefetch_operation(rank, (step != Step::Arrival).then_some(entry.id));
+        if step == Step::Send {
+            self.prefetch_rank(entry.peer);
+        } else if step == Step::Arrival && entry.amount > self.parameters.eager_limit {
+            self.prefetch_rank(entry.peer);
+            self.driver.prefetch_operation(entry.peer, Some(entry.id));
+        }
+    }
+
+    #[inline(always)]
+    fn prefetch_rank(&self, rank: Rank) {
+        self.agenda.prefetch(rank);
+        self.matching.prefetch(rank);
+        self.driver.prefetch_rank(rank);
+        prefetch(&self.clocks.processors[rank as usize * self.clocks.cpus].free);
+        prefetch(&self.clocks.interfaces[rank as usize * self.clocks.nics].sending);
+    }
+
     /// Returns the sender that a rendezvous has let go on.
     #[inline(always)]
     fn step(&mut self, rank: Rank, needs: Needs, now: f64, entry: &Entry) -> Result<Option<Rank>> {
@@ -244,26 +317,26 @@ impl<D: Driver> Run<D> {
         // The first byte is free, so an empty message gets a byte's time back, though never more than it costs.
         let cost = |fixed: f64, per_byte: f64| later(fixed + (entry.amount - 1.0) * per_byte, 0.0);
         let is_large = entry.amount > eager_limit;
-        let (message, receive) = match needs.kind {
-            Some(Kind::Calc) => {
+        let (message, receive) = match needs.step {
+            Step::Calc => {
                 (cpu.free, cpu.calculating) = (now + entry.amount, cpu.calculating + entry.amount);
                 self.observe(rank, needs, now, entry);
                 self.reach(rank, entry.id, Milestone::Started)?;
                 return self.reach(rank, entry.id, Milestone::Done).map(|()| None);
             }
-            Some(Kind::Send) => {
+            Step::Send => {
                 let busy = cost(overhead, overhead_per_byte);
                 (cpu.free, cpu.in_overheads, nic.sending) =
                     (now + busy, cpu.in_overheads + busy, now + cost(gap, gap_per_byte));
                 self.observe(rank, needs, now, entry);
                 (self.messages, self.bytes) = (self.messages + 1, self.bytes + entry.amount);
-                let (arrival, date) = (Needs { kind: None, ..needs }, now + overhead + latency);
+                let (arrival, date) = (Needs { step: Step::Arrival, ..needs }, now + overhead + latency);
                 self.agenda.insert(entry.peer, arrival, date, Entry { peer: rank, ..*entry }, &self.clocks);
                 self.reach(rank, entry.id, Milestone::Started)?;
                 let waits = is_large || self.driver.manner(entry.id) == Manner::Synchronous;
                 return if waits { Ok(None) } else { self.reach(rank, entry.id, Milestone::Done).map(|()| None) };
             }
-            Some(Kind::Receive) => {
+            Step::Receive => {
                 self.reach(rank, entry.id, Milestone::Started)?;
                 if self.driver.manner(entry.id) == Manner::Probe && self.matching.has_message(rank, entry) {
                     return self.reach(rank, entry.id, Milestone::Done).map(|()| None);
@@ -271,7 +344,7 @@ impl<D: Driver> Run<D> {
                 let Some(message) = self.matching.expect(rank, entry) else { return Ok(None) };
                 (message, entry.id)
             }
-            None => {
+            Step::Arrival => {
                 // LogGOPSim takes the greater product, in unsigned numbers: for an empty message, the lesser rate above 0.
                 let is_lesser = entry.amount == 0.0 && overhead_per_byte * gap_per_byte > 0.0;
                 let per_byte = if is_lesser {
@@ -320,13 +393,23 @@ impl<D: Driver> Run<D> {
 
     #[inline(always)]
     fn queue_released(&mut self) {
-        let order = |released: &Released| (released.rank, released.needs.kind);
+        let order = |released: &Released| (released.rank, released.needs.step);
         if !self.free.is_sorted_by_key(order) {
             self.free.sort_by_key(order);
         }
         for &Released { rank, needs, entry } in &self.free {
             // A send's date is its interface's clock too, but the agenda raises it to that anyway.
-            self.agenda.push(rank, needs, self.clocks.of(rank, needs).0.free, entry);
+            let date = self.clocks.of(rank, needs).0.free;
+            // With one processor, a message that is sent from now on is handled after this receive is posted. If no
+            // other can come first either, and posting it releases nothing, it need not wait for its turn.
+            let is_just_posted = needs.step == Step::Receive
+                && self.clocks.cpus == 1
+                && !self.driver.heeds_starts(rank)
+                && self.agenda.would_receive_first(rank, date, &self.clocks)
+                && self.matching.post_if_nothing_fits(rank, &entry);
+            if !is_just_posted {
+                self.agenda.push(rank, needs, date, entry);
+            }
         }
         self.free.clear();
     }

@@ -245,7 +245,7 @@ impl Ranks<'_> {
     #[inline(always)]
     fn release(&mut self, rank: Rank, kind: Kind, entry: Entry, free: &mut Vec<Released>) -> u32 {
         let id = self.new_request(rank, 1 + u8::from(kind == Kind::Send));
-        free.push(Released { rank, needs: Needs { kind: Some(kind), cpu: 0, nic: 0 }, entry: Entry { id, ..entry } });
+        free.push(Released { rank, needs: Needs::new(kind, 0, 0), entry: Entry { id, ..entry } });
         id
     }
 

@@ -103,7 +103,7 @@ impl KeyedQueue {
     }
 
     #[inline]
-    pub(super) fn prefetch(&self) {
+    pub(in crate::runtime) fn prefetch(&self) {
         prefetch(self.list.as_ptr());
     }
 

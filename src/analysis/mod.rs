@@ -2,4 +2,5 @@
 
 pub(crate) mod anomalies;
 pub(crate) mod clusters;
+pub(crate) mod profile;
 pub(crate) mod recorded;

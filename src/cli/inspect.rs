@@ -9,26 +9,33 @@ use super::output::Common;
 use super::overrides::OverrideArgs;
 use super::page::{PageFlag, TimelineFlag};
 use super::profile::{self, ProfileArgs};
+use super::progress_bar::showing_progress;
 use crate::analysis::anomalies::Power;
 use crate::error::{Error, Result};
 use crate::formats::platform::Overrides;
+use crate::formats::workload::{Loading, is_trace};
 use crate::formats::{built_in, parametric};
 use crate::study::description::PlatformDescription;
 use crate::study::inspection::Inspection;
 use crate::study::parameters::WorkloadDescription;
+use crate::study::trace::TraceDescription;
 use crate::workload::Workload;
 use crate::workload::mpi::MOST_RANKS;
 
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  prever inspect fat-tree --route node0 node40\n  prever inspect halo3d --ranks 512\n  prever inspect starpu-trace/ --power fit --report run.html\n  prever inspect gprof.txt --function solve"
+    after_help = "Examples:\n  prever inspect fat-tree --route node0 node40\n  prever inspect halo3d --ranks 512\n  prever inspect run.trace --platform fat-tree --report run.html\n  prever inspect starpu-trace/ --power fit --report run.html\n  prever inspect gprof.txt --function solve"
 )]
 pub(super) struct InspectArgs {
-    /// A platform, a parametric workload, a task graph, the timeline of a run or gprof's output: a file or a built-in name
+    /// A platform, a parametric workload, a recording or trace, an OTF2 archive, a GOAL schedule, a task graph, the
+    /// timeline of a run or gprof's output: a file or a built-in name
     input: PathBuf,
     /// For a parametric workload, or a platform that grows: the number of ranks
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_RANKS)))]
     ranks: Option<u32>,
+    /// For a trace: set its message sizes against this platform's latency and bandwidth
+    #[arg(long, value_name = "FILE")]
+    platform: Option<PathBuf>,
     /// Show the route between these hosts [default: the first and the last]
     #[arg(long, num_args = 2, value_names = ["FROM", "TO"], action = clap::ArgAction::Set)]
     route: Option<Vec<String>>,
@@ -47,6 +54,19 @@ pub(super) struct InspectArgs {
 
 pub(super) fn run(args: &InspectArgs, common: &Common) -> Result<ExitCode> {
     let refuse = |problem: &str| Err(Error::new(problem, "leave them out").at(args.input.display()));
+    if is_trace(&args.input) {
+        if args.route.is_some() || args.power.is_some() || args.profile.are_given() {
+            return refuse("--route, --power, --function and --faster do not apply to a trace");
+        } else if args.platform.is_none() && !args.overrides.is_empty() {
+            return refuse("--set and --cfg apply to a platform, and there is no --platform");
+        }
+        return describe_trace(args, common).map(|()| ExitCode::SUCCESS);
+    } else if args.platform.is_some() {
+        built_in::PLATFORMS.find(&args.input).or_else(|_| built_in::WORKLOADS.find(&args.input))?;
+        return Err(
+            Error::new("--platform applies to a trace, and this is none", "leave it out").at(args.input.display())
+        );
+    }
     if profile::is_profile(&args.input) {
         if args.route.is_some() || args.power.is_some() || args.ranks.is_some() || !args.overrides.is_empty() {
             return refuse("--route, --power, --ranks, --set and --cfg do not apply to a profile");
@@ -89,4 +109,15 @@ pub(super) fn run(args: &InspectArgs, common: &Common) -> Result<ExitCode> {
     args.timeline.write(None)?;
     args.page.print(&description, common)?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn describe_trace(args: &InspectArgs, common: &Common) -> Result<()> {
+    let (overrides, logged_events) = (args.overrides.for_platform()?, args.timeline.logged_events(&args.page));
+    let description = showing_progress(|progress| {
+        let loading = Loading { ranks: args.ranks, parameters: &[], threads: common.threads(), progress };
+        let platform = args.platform.as_deref().map(|path| (path, &overrides));
+        TraceDescription::new(&args.input, platform, logged_events.unwrap_or(0), &loading)
+    })?;
+    args.timeline.write(description.is_timed.then_some(&description.log.timeline))?;
+    args.page.print(&description, common)
 }

@@ -69,6 +69,13 @@ impl Workload {
     }
 }
 
+/// Whether it is a recording, a time-independent trace or a schedule.
+pub(crate) fn is_trace(path: &Path) -> bool {
+    built_in::WORKLOADS
+        .find(path)
+        .is_ok_and(|source| recording::is_in(&source) || goal::is_in(&source) || trace::is_in(&source))
+}
+
 /// For `--set` with a bare key, where nothing takes one.
 pub(crate) fn no_parameter(assignment: &str) -> Error {
     let key = assignment.split('=').next().unwrap_or_default();

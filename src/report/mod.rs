@@ -24,6 +24,7 @@ pub(crate) mod stats;
 mod style;
 mod sweep;
 mod timeline;
+mod trace;
 mod traffic;
 mod validation;
 

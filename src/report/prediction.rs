@@ -27,6 +27,10 @@ impl Prediction {
 }
 
 impl Ranks {
+    pub(super) fn measured(&self) -> Option<String> {
+        self.measured_s.map(|time| format!("The recorded run took {} on its own machine", Seconds(time)))
+    }
+
     pub(super) fn model(&self) -> Option<String> {
         self.loggops
             .map(|parameters| format!("LogGOPS model, with no contention for links: {parameters} (ns and bytes)"))
@@ -84,6 +88,7 @@ impl Report for Prediction {
 
 fn write_ranks(ranks: &Ranks, makespan: f64, out: &mut dyn Write) -> io::Result<()> {
     ranks.model().iter().try_for_each(|model| writeln!(out, "  {model}"))?;
+    ranks.measured().iter().try_for_each(|measured| writeln!(out, "  {measured}"))?;
     if makespan == 0.0 {
         return Ok(());
     }

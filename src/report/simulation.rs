@@ -46,7 +46,7 @@ fn show_ranks(page: &mut Page, ranks: &Ranks, makespan: f64) {
             page.highlight(percent(seconds / makespan), format!("{name}: {} a rank", Seconds(seconds)));
         }
     }
-    ranks.model().inspect(|model| page.say(format!("{model}.")));
+    [ranks.model(), ranks.measured()].iter().flatten().for_each(|sentence| page.say(format!("{sentence}.")));
     ranks.imbalance().inspect(|sentence| page.say(format!("{sentence}.")));
     ranks.log.iter().for_each(|log| timeline::show_ranks(page, log));
 }

@@ -61,6 +61,7 @@ pub(super) fn run(
         tolerance: 0.0,
         makespan_s,
         detail: Detail::Ranks(Ranks {
+            measured_s: workload.measured_s(),
             loggops: Some(parameters),
             log: timed.log,
             ..Ranks::new(platform, &hosts, &timed.ranks, makespan_s)

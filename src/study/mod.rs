@@ -15,4 +15,5 @@ pub(crate) mod schedule;
 pub(crate) mod setup;
 pub(crate) mod simulate;
 pub(crate) mod sweep;
+pub(crate) mod trace;
 pub(crate) mod validation;

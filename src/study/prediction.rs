@@ -48,6 +48,9 @@ pub(crate) enum Detail {
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Ranks {
     pub(crate) ranks: usize,
+    /// Of a recording, on the machine where it was made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) measured_s: Option<f64>,
     /// If that model timed the messages.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) loggops: Option<Parameters>,
@@ -120,6 +123,7 @@ impl Prediction {
             makespan_s,
             detail: Detail::Ranks(Ranks {
                 distribution,
+                measured_s: workload.measured_s(),
                 log: replayed.log,
                 ..Ranks::new(platform, hosts, &replayed.ranks, makespan_s)
             }),
@@ -182,6 +186,7 @@ impl Ranks {
         let compute_s = mean(&|rank| rank.compute);
         Self {
             ranks: times.len(),
+            measured_s: None,
             loggops: None,
             distribution: None,
             log: None,

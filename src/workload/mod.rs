@@ -68,6 +68,11 @@ impl Workload {
         }
     }
 
+    /// How long the run took that a recording was made of.
+    pub(crate) fn measured_s(&self) -> Option<f64> {
+        if let Program::Recording(recording) = &self.program { recording.about.measured_s } else { None }
+    }
+
     /// How many ranks it has, unless it is a task graph.
     pub fn ranks(&self) -> Option<u32> {
         if let Program::Goal(goal) = &self.program { Some(goal.ranks()) } else { self.mpi().map(MpiProgram::ranks) }

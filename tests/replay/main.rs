@@ -11,6 +11,7 @@ mod inspect;
 mod loggops;
 mod loggops_twin;
 mod noise;
+mod otf2;
 mod own_platforms;
 mod public;
 mod random_cases;
@@ -19,6 +20,7 @@ mod recordings;
 mod smpirun;
 mod tolerance;
 mod trace_files;
+mod trace_profiles;
 
 use serde_json::Value;
 

@@ -1,6 +1,7 @@
-//! Recordings of MPI programs, as `docs/recordings.md` defines them, and as text.
+//! Recordings of MPI programs, as `docs/recordings.md` defines them, as text, and from OTF2.
 
 pub(crate) mod binary;
+mod otf2;
 pub(crate) mod simgrid;
 pub(crate) mod text;
 
@@ -11,9 +12,17 @@ use crate::progress::Progress;
 use crate::workload::recording::Recording;
 use crate::workload::{Program, Workload};
 
+pub(super) fn is_in(source: &Source) -> bool {
+    let is_archive = matches!(source, Source::File(path) if otf2::anchor(path).is_some());
+    is_archive || source.head().is_ok_and(|head| binary::starts(&head) || text::starts(&head))
+}
+
 /// None if the source holds something else.
 pub(crate) fn read(source: &Source, progress: &Progress) -> Result<Option<Recording>> {
     let Source::File(path) = source else { return Ok(None) };
+    if let Some(anchor) = otf2::anchor(path) {
+        return otf2::read(&anchor, progress).map(Some);
+    }
     let read = match source.head() {
         Ok(head) if binary::starts(&head) => binary::read,
         Ok(head) if text::starts(&head) => text::read,

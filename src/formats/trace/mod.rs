@@ -19,6 +19,19 @@ use crate::slab::index;
 use crate::workload::trace::{ChunkStore, RankTrace, Trace};
 use file::{Assumed, FileReader, ReadFile};
 
+/// Whether its first line is an action, or names a file.
+pub(super) fn is_in(source: &Source) -> bool {
+    let head = source.head().unwrap_or_default();
+    let Some((_, line)) = meaningful_lines(&head).next() else { return false };
+    let is_action = |(rank, action): (&str, &str)| {
+        rank.parse::<u32>().is_ok() && action.trim_start().starts_with(char::is_alphabetic)
+    };
+    let is_file = |folder: &Path| folder.join(line).is_file();
+    line.split_once([' ', '\t']).is_some_and(is_action)
+        || is_file(Path::new(""))
+        || Path::new(&source.to_string()).parent().is_some_and(is_file)
+}
+
 pub(super) fn read(source: &Source, head: &str, loading: &Loading, warnings: &mut Vec<String>) -> Result<Trace> {
     let files = match meaningful_lines(head).next().map(|line| line.1.split_once([' ', '\t'])) {
         Some(Some((first, _))) if first.parse::<i64>().is_ok() => vec![source.clone()],

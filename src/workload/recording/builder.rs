@@ -85,6 +85,10 @@ impl Builder {
         self.communicators[communicator.0 as usize].members()
     }
 
+    pub(crate) fn place_of(&self, rank: Rank, communicator: CommunicatorId) -> Option<u32> {
+        self.communicators[communicator.0 as usize].place_of(rank)
+    }
+
     fn check_rank(&self, rank: Rank) -> Result<()> {
         require(rank < self.ranks, || format!("this names rank {rank}, but the recording has {} ranks", self.ranks))
     }
@@ -195,7 +199,7 @@ impl Builder {
         let streams =
             (0..self.ranks).filter_map(|rank| self.streams.remove(&rank)).map(|stream| stream.chunks).collect();
         let Self { calls, regions, communicators, store, totals, .. } = self;
-        Ok(Recording { source, about, calls, regions, communicators, streams, store, totals })
+        Ok(Recording { source, about, calls, regions, communicators, notes: Vec::new(), streams, store, totals })
     }
 }
 

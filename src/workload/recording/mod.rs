@@ -79,6 +79,8 @@ pub(crate) struct Recording {
     pub(crate) regions: Names,
     /// The first is the world.
     pub(crate) communicators: Vec<Communicator>,
+    /// What was left out or changed when it was made from another format.
+    pub(crate) notes: Vec<String>,
     streams: Vec<Vec<Chunk>>,
     store: ChunkStore,
     totals: Totals,

@@ -59,7 +59,7 @@ impl Recording {
 
     /// What a replay leaves out.
     pub(crate) fn warnings(&self) -> Vec<String> {
-        let (about, mut warnings) = (&self.about, Vec::new());
+        let (about, mut warnings) = (&self.about, self.notes.clone());
         let mut unmodelled: Vec<_> = about.unmodelled.iter().collect();
         unmodelled.sort_by(|a, b| b.time_s.total_cmp(&a.time_s));
         if !unmodelled.is_empty() {

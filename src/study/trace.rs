@@ -1,0 +1,285 @@
+//! What `inspect` says about a recording, a trace or a schedule. The fields here are that command's JSON keys.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::analysis::profile::{self, Class, Profile, Sent, Sums};
+use crate::error::{Error, Result};
+use crate::formats::platform::Overrides;
+use crate::formats::workload::Loading;
+use crate::models::message::{Cost, Costs};
+use crate::platform::calibration::Calibration;
+use crate::platform::placement::place;
+use crate::platform::{HostId, Platform};
+use crate::timeline::ranks::RankLog;
+use crate::workload::mpi::Rank;
+use crate::workload::recording::Unmodelled;
+use crate::workload::{Program, Workload};
+
+#[derive(Serialize)]
+pub(crate) struct TraceDescription {
+    pub(crate) workload: String,
+    pub(crate) ranks: u32,
+    /// Whether it says how long each call took. If not, all times of calls are 0.
+    #[serde(rename = "timed")]
+    pub(crate) is_timed: bool,
+    pub(crate) measured_s: Option<f64>,
+    /// Means over the ranks. Waiting is part of the time in MPI.
+    pub(crate) compute_s: f64,
+    pub(crate) compute_flop: f64,
+    pub(crate) mpi_s: f64,
+    pub(crate) wait_s: f64,
+    pub(crate) off_core_s: f64,
+    /// Of the time in MPI, or else of the calls.
+    pub(crate) collective_share: Option<f64>,
+    /// The most computation over the mean, and the rank that has it.
+    pub(crate) load_imbalance: Option<f64>,
+    pub(crate) busiest_rank: Rank,
+    /// The program's own, without those within collectives.
+    pub(crate) messages: u64,
+    #[serde(rename = "traffic_B")]
+    pub(crate) traffic: f64,
+    /// Over all ranks. The most time first; for regions, exclusive time.
+    pub(crate) calls: Vec<Total>,
+    pub(crate) regions: Vec<Total>,
+    pub(crate) by_rank: Vec<Row>,
+    pub(crate) sizes: Vec<Sizes>,
+    pub(crate) platform: Option<Regimes>,
+    pub(crate) unmodelled: Vec<Unmodelled>,
+    pub(crate) warnings: Vec<String>,
+    #[serde(skip)]
+    pub(crate) log: RankLog,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Row {
+    pub(crate) rank: Rank,
+    pub(crate) class: Class,
+    pub(crate) name: String,
+    #[serde(flatten)]
+    pub(crate) sums: Sums,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Total {
+    pub(crate) class: Class,
+    pub(crate) name: String,
+    #[serde(flatten)]
+    pub(crate) sums: Sums,
+    /// The most `time_s` on one rank.
+    pub(crate) longest_s: f64,
+    pub(crate) longest_rank: Rank,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub(crate) struct Counts {
+    pub(crate) messages: u64,
+    #[serde(rename = "traffic_B")]
+    pub(crate) traffic: f64,
+    /// Each rank's call counts, by its block or vector.
+    pub(crate) collective_calls: u64,
+}
+
+/// From a power of two up to the next.
+#[derive(Serialize)]
+pub(crate) struct Sizes {
+    #[serde(rename = "from_B")]
+    pub(crate) from: u64,
+    #[serde(flatten)]
+    pub(crate) counts: Counts,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Regimes {
+    pub(crate) name: String,
+    #[serde(flatten)]
+    pub(crate) calibration: Calibration,
+    /// Within hosts and between them, as far as ranks are placed so.
+    pub(crate) routes: Vec<RouteUse>,
+    #[serde(skip)]
+    hosts: Vec<HostId>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct RouteUse {
+    #[serde(rename = "within_hosts")]
+    pub(crate) is_within_hosts: bool,
+    /// From these sizes on, latency is at most half and at most a tenth of a lone message's time.
+    #[serde(rename = "half_latency_B")]
+    pub(crate) half_latency: f64,
+    #[serde(rename = "tenth_latency_B")]
+    pub(crate) tenth_latency: f64,
+    /// Below the first size, between the two, and from the second on.
+    pub(crate) latency_bound: Regime,
+    pub(crate) mixed: Regime,
+    pub(crate) bandwidth_bound: Regime,
+    #[serde(skip)]
+    cost: Cost,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub(crate) struct Regime {
+    #[serde(flatten)]
+    pub(crate) counts: Counts,
+    /// Of those messages, each alone on the platform.
+    pub(crate) time_s: f64,
+}
+
+impl Counts {
+    fn add(&mut self, sent: Sent) {
+        match sent.to {
+            Some(_) => (self.messages, self.traffic) = (self.messages + 1, self.traffic + sent.bytes as f64),
+            None => self.collective_calls += 1,
+        }
+    }
+}
+
+impl Regimes {
+    /// One route stands for all of its sort: that from rank 0 to the last rank elsewhere, or on a host that ranks share.
+    fn new(platform: &Platform, ranks: u32) -> Result<Self> {
+        let hosts = place(&platform.default_slots(), ranks);
+        let mut seen = rustc_hash::FxHashSet::default();
+        let shared = hosts.iter().find(|&&host| !seen.insert(host)).or((ranks == 1).then(|| &hosts[0]));
+        let far = hosts.iter().rfind(|&&host| host != hosts[0]);
+        let route = |[from, to]: [HostId; 2]| {
+            let Costs { cost, half_latency, tenth_latency, .. } = Costs::new(Cost::of_route(platform, from, to)?, &[]);
+            let [latency_bound, mixed, bandwidth_bound] = Default::default();
+            Ok(RouteUse {
+                is_within_hosts: from == to,
+                half_latency,
+                tenth_latency,
+                latency_bound,
+                mixed,
+                bandwidth_bound,
+                cost,
+            })
+        };
+        let routes = shared.map(|&host| [host; 2]).into_iter().chain(far.map(|&far| [hosts[0], far])).map(route);
+        Ok(Self {
+            name: platform.source.clone(),
+            calibration: platform.calibration(),
+            routes: routes.collect::<Result<_>>()?,
+            hosts,
+        })
+    }
+
+    /// A collective counts on the longer route.
+    fn add(&mut self, sent: Sent) {
+        let is_within = sent.to.is_some_and(|to| self.hosts[to as usize] == self.hosts[sent.from as usize]);
+        let (at, bytes) = (if is_within { 0 } else { self.routes.len() - 1 }, sent.bytes as f64);
+        let route = &mut self.routes[at];
+        let regime = match bytes {
+            _ if bytes < route.half_latency => &mut route.latency_bound,
+            _ if bytes < route.tenth_latency => &mut route.mixed,
+            _ => &mut route.bandwidth_bound,
+        };
+        regime.counts.add(sent);
+        regime.time_s += sent.to.map_or(0.0, |_| route.cost.time(bytes, 1));
+    }
+}
+
+impl TraceDescription {
+    pub(crate) fn new(
+        path: &Path,
+        platform: Option<(&Path, &Overrides)>,
+        logged_events: usize,
+        loading: &Loading,
+    ) -> Result<Self> {
+        let (workload, platform) = match platform {
+            Some((platform, overrides)) => {
+                super::setup::load(path, platform, loading, overrides).map(|both| (both.0, Some(both.1)))?
+            }
+            None => (Workload::load_with(path, loading)?, None),
+        };
+        let not_a_trace =
+            || Error::new("this is not a trace", "give a recording, a trace or a schedule").at(path.display());
+        let ranks = workload.ranks().ok_or_else(not_a_trace)?;
+        let mut regimes = platform.as_ref().map(|platform| Regimes::new(platform, ranks)).transpose()?;
+        let mut sizes: BTreeMap<u64, Counts> = BTreeMap::new();
+        let mut note = |sent: Sent| {
+            sizes.entry(sent.bytes.checked_ilog2().map_or(0, |power| 1 << power)).or_default().add(sent);
+            regimes.iter_mut().for_each(|regimes| regimes.add(sent));
+        };
+        let (profile, about) = match &workload.program {
+            Program::Recording(recording) => {
+                (profile::of_recording(recording, logged_events, &mut note, loading.progress)?, Some(&recording.about))
+            }
+            Program::Goal(goal) => (profile::of_schedule(goal, &mut note), None),
+            _ => (profile::of_program(workload.mpi().ok_or_else(not_a_trace)?, &mut note)?, None),
+        };
+
+        let (by_rank, totals) = rows(&profile);
+        let sum = |is_wanted: fn(Class) -> bool| {
+            Sums::of(totals.iter().filter(|total| is_wanted(total.class)).map(|total| &total.sums))
+        };
+        let (compute, mpi) = (sum(|class| class == Class::Compute), sum(Class::is_call));
+        let (off_core, collective) = (sum(|class| class == Class::OffCore), sum(|class| class == Class::Collective));
+        let weight = |sums: Sums| if about.is_some() { sums.time_s } else { sums.count as f64 };
+        let work = |sums: &Sums| if compute.flop > 0.0 { sums.flop } else { sums.time_s };
+        let computing = by_rank.iter().filter(|row| row.class == Class::Compute);
+        let busiest =
+            computing.rev().max_by(|a, b| work(&a.sums).total_cmp(&work(&b.sums))).filter(|row| work(&row.sums) > 0.0);
+        let (mean, (calls, others)) = (
+            |sum: f64| sum / f64::from(ranks),
+            totals.into_iter().partition::<Vec<_>, _>(|total| total.class.is_call()),
+        );
+        Ok(Self {
+            workload: workload.source.clone(),
+            ranks,
+            is_timed: about.is_some(),
+            measured_s: about.and_then(|about| about.measured_s),
+            compute_s: mean(compute.time_s),
+            compute_flop: mean(compute.flop),
+            mpi_s: mean(mpi.time_s),
+            wait_s: mean(mpi.wait_s),
+            off_core_s: mean(off_core.time_s),
+            collective_share: (weight(mpi) > 0.0).then(|| weight(collective) / weight(mpi)),
+            load_imbalance: busiest.map(|row| work(&row.sums) / mean(work(&compute))),
+            busiest_rank: busiest.map_or(0, |row| row.rank),
+            messages: sizes.values().map(|counts| counts.messages).sum(),
+            traffic: sizes.values().fold(0.0, |sum, counts| sum + counts.traffic),
+            calls,
+            regions: others.into_iter().filter(|total| total.class == Class::Region).collect(),
+            by_rank,
+            sizes: sizes.into_iter().map(|(from, counts)| Sizes { from, counts }).collect(),
+            platform: regimes,
+            unmodelled: about.map(|about| about.unmodelled.clone()).unwrap_or_default(),
+            warnings: platform
+                .iter()
+                .flat_map(|platform| &platform.warnings)
+                .chain(&workload.warnings)
+                .cloned()
+                .collect(),
+            log: profile.log,
+        })
+    }
+}
+
+/// Each rank's sums, and those over all ranks with the weightiest first.
+fn rows(profile: &Profile) -> (Vec<Row>, Vec<Total>) {
+    let (mut rows, mut totals) = (Vec::new(), BTreeMap::new());
+    for (rank, own) in (0..).zip(&profile.ranks) {
+        for (&(class, name), &sums) in own {
+            let name = profile.names.get(name);
+            let new = || Total {
+                class,
+                name: name.to_owned(),
+                sums: Sums::default(),
+                longest_s: sums.time_s,
+                longest_rank: rank,
+            };
+            let total = totals.entry((class, name)).or_insert_with(new);
+            total.sums.add(&sums);
+            if sums.time_s > total.longest_s {
+                (total.longest_s, total.longest_rank) = (sums.time_s, rank);
+            }
+            rows.push(Row { rank, class, name: name.to_owned(), sums });
+        }
+    }
+    let mut totals: Vec<Total> = totals.into_values().collect();
+    let time = |total: &Total| if total.class == Class::Region { total.sums.exclusive_s } else { total.sums.time_s };
+    totals.sort_by(|a, b| time(b).total_cmp(&time(a)).then(b.sums.count.cmp(&a.sums.count)));
+    (rows, totals)
+}

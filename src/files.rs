@@ -1,7 +1,7 @@
 //! Reading text from files, and writing files whole or not at all.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
 use crate::error::{Error, Result};
@@ -9,13 +9,42 @@ use crate::error::{Error, Result};
 /// Of the name of a file that is still being written.
 pub(crate) const DRAFT_PREFIX: &str = ".prever-";
 
+const MOST_TEXT_BYTES: u64 = 512 << 20;
+const PIECE_BYTES: u64 = 16 << 20;
+
+/// All of `input`, which may have about `expected` bytes. It is read in pieces, so that refusing an endless or highly
+/// compressed one takes no more memory than the limit.
+pub(crate) fn read_whole(mut input: impl Read, expected: u64) -> io::Result<Vec<u8>> {
+    let (mut pieces, mut total) = (Vec::new(), 0);
+    let mut room = expected.min(MOST_TEXT_BYTES) + 1;
+    while total <= MOST_TEXT_BYTES {
+        let mut piece = Vec::new();
+        piece.try_reserve_exact(room as usize)?;
+        let count = input.by_ref().take(room).read_to_end(&mut piece)? as u64;
+        total += count;
+        pieces.push(piece);
+        if count < room && total <= MOST_TEXT_BYTES {
+            return Ok(if pieces.len() == 1 { pieces.swap_remove(0) } else { pieces.concat() });
+        }
+        room = PIECE_BYTES;
+    }
+    Err(io::Error::new(
+        io::ErrorKind::FileTooLarge,
+        format!("the file holds over {} MiB of text", MOST_TEXT_BYTES >> 20),
+    ))
+}
+
 /// The text of a file: UTF-8, or UTF-16 with a byte-order mark.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
-    let bytes = fs::read(path).map_err(|cause| unreadable(path, &cause))?;
+    let read = || read_whole(File::open(path)?, fs::metadata(path)?.len());
+    let bytes = read().map_err(|cause| unreadable(path, &cause))?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> Error {
+    if cause.kind() == io::ErrorKind::FileTooLarge {
+        return Error::new(cause.to_string(), "check that it is the file you meant").at(path.display());
+    }
     Error::new(format!("cannot read this file: {cause}"), "check its path, its permissions and that it is whole")
         .at(path.display())
 }
@@ -23,6 +52,11 @@ pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> Error {
 /// Writes beside `path` and then renames, so that a failure leaves any earlier file as it was.
 pub(crate) fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let attempt = || {
+        // Renaming would put a file in the place of a pipe or a device.
+        if fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir()) {
+            let mut out = BufWriter::new(File::options().write(true).open(path)?);
+            return write(&mut out).and_then(|()| out.flush());
+        }
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         // `File::create_new` gives the permissions of an ordinary file, not the private ones of a temporary one.
         let mut draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).make_in(folder, |at| File::create_new(at))?;

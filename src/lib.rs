@@ -1,5 +1,10 @@
 //! Predicts how a parallel program will run before it runs.
 //!
+//! Load a [`Platform`] and a [`Workload`], each from a file or by a built-in name, and [`simulate`] one on the other.
+//! [`Overrides`] changes a platform as it is loaded, and [`Options`] how the workload is run. A [`Prediction`]
+//! serialises, with serde, to the keys of `prever simulate --json`. Bad input gives an [`Error`] that names its place and
+//! a remedy. `examples/bandwidth.rs` is a whole program.
+//!
 //! ```
 //! let platform = prever::Platform::load("fat-tree")?;
 //! let workload = prever::Workload::load("heat")?;

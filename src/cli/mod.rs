@@ -2,6 +2,7 @@
 
 mod calibrate;
 mod compare;
+mod completions;
 mod convert;
 mod data;
 mod inspect;
@@ -32,6 +33,10 @@ const BAD_INPUT: u8 = 2;
 /// Predicts how a parallel program will run before it runs.
 #[derive(Parser)]
 #[command(name = "prever", version)]
+#[command(after_help = "Examples:
+  prever simulate heat --platform ethernet
+  prever scale halo3d --platform fat-tree --ranks 1,8,64,512
+  prever compare hpl hpcg --platform ethernet --platform fat-tree")]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -49,26 +54,39 @@ enum Command {
     Compare(compare::CompareArgs),
     /// Run a study of many configurations, here or on Slurm, and say which factors matter
     Sweep(sweep::SweepArgs),
-    /// Show a platform's settings, a task graph's shape, or the anomalous tasks of a real run
     /// Show a platform's settings, a task graph's shape, a real run's anomalous tasks, or a profile's hot spots
     Inspect(inspect::InspectArgs),
-    /// Write a task graph or a platform in another format
+    /// Write a task graph, a platform or a recording in another format
     Convert(convert::Arguments),
     /// Run an MPI program and write its trace, for predictions on any platform
     Record(record::Arguments),
     /// Measure a machine, or read its benchmarks' output, and write a platform
     #[command(subcommand)]
+    #[command(after_help = "Examples:
+  prever calibrate node --output cluster.toml
+  prever calibrate network --platform cluster.toml --output cluster.toml -- mpirun -n 2")]
     Calibrate(calibrate::Command),
     /// Check predictions against measured runs; exits with 1 if one is outside its margin
     Validate(validate::ValidateArgs),
     /// Closed-form models: scaling laws, roofline, ECM, messages, queues, Markov chains, Petri nets
     #[command(subcommand)]
+    #[command(after_help = "Examples:
+  prever model amdahl --serial 1% --processes 128
+  prever model fit runs.csv --predict processes=512")]
     Model(model::Command),
     /// Time a command until its median is known well enough
+    #[command(after_help = "Examples:
+  prever measure -- ./app input.dat
+  prever measure --param n=2,4,8 --output runs.csv -- mpirun -np {n} ./app")]
     Measure(measure::Arguments),
     /// Summarise, compare and regress measurements, and design experiments
     #[command(subcommand)]
+    #[command(after_help = "Examples:
+  prever stats summary runs.csv
+  prever stats compare runs.csv --by compiler")]
     Stats(stats::Command),
+    /// Print a script that completes prever's commands and options in a shell
+    Completions(completions::Arguments),
 }
 
 fn run(command: Command, common: &Common) -> Result<ExitCode> {
@@ -85,6 +103,7 @@ fn run(command: Command, common: &Common) -> Result<ExitCode> {
         Command::Model(command) => model::run(&command, common),
         Command::Measure(arguments) => measure::run(&arguments, common),
         Command::Stats(command) => stats::run(&command, common),
+        Command::Completions(arguments) => completions::run(&arguments),
     }
 }
 

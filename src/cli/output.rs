@@ -1,6 +1,6 @@
 //! The flags that every command takes, and the one place that prints a result.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, StdoutLock, Write};
 use std::num::NonZeroUsize;
 
 use clap::Args;
@@ -35,25 +35,29 @@ impl Common {
         !self.json && !self.csv
     }
 
-    /// Warnings go to standard error and the result to standard output. A closed pipe is no error.
+    /// Warnings go to standard error and the result to standard output.
     pub(super) fn print(&self, report: &impl Report) -> Result<()> {
         let no_table = || Error::new("this result is not a table", "use --json, or leave --csv out").at("--csv");
         let rows = self.csv.then(|| report.rows().ok_or_else(no_table)).transpose()?;
         for warning in report.warnings() {
             tell(format_args!("warning: {warning}"));
         }
-        let mut out = BufWriter::new(io::stdout().lock());
-        let written = match rows {
-            Some(rows) => rows.write_csv(&mut out),
-            None if self.json => report::write_json(report, &mut out),
-            None => report.write_text(&mut out),
-        };
-        match written.and_then(|()| out.flush()) {
-            Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-                Err(Error::new(format!("cannot write the result: {cause}"), "check where standard output goes"))
-            }
-            _ => Ok(()),
+        to_standard_output(|out| match rows {
+            Some(rows) => rows.write_csv(out),
+            None if self.json => report::write_json(report, out),
+            None => report.write_text(out),
+        })
+    }
+}
+
+/// A closed pipe is no error.
+pub(super) fn to_standard_output(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::new(format!("cannot write the result: {cause}"), "check where standard output goes"))
         }
+        _ => Ok(()),
     }
 }
 

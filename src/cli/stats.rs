@@ -23,6 +23,8 @@ const MOST_GROUPS: usize = 200;
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Describe a column: the figure to quote, its interval, and reasons for doubt
+    #[command(after_help = "Example:
+  prever stats summary runs.csv --by ranks")]
     Summary {
         #[command(flatten)]
         samples: Samples,
@@ -31,6 +33,8 @@ pub(super) enum Command {
         by: Option<String>,
     },
     /// Test whether groups differ, or agree within a margin
+    #[command(after_help = "Example:
+  prever stats compare runs.csv --by compiler --margin 5%")]
     Compare {
         #[command(flatten)]
         samples: Samples,
@@ -48,8 +52,12 @@ pub(super) enum Command {
         seed: u64,
     },
     /// Fit a column to powers and logarithms of others
+    #[command(after_help = "Example:
+  prever stats regress runs.csv --term processes^-1 --term processes")]
     Regress(Regress),
     /// Find how much of the variation each factor explains
+    #[command(after_help = "Example:
+  prever stats factorial runs.csv")]
     Factorial {
         #[command(flatten)]
         data: Data,
@@ -60,6 +68,8 @@ pub(super) enum Command {
         page: PageFlag,
     },
     /// Plan an experiment: its runs, in random order
+    #[command(after_help = "Example:
+  prever stats design full ranks=1,2,4 pinned=no,yes --replicates 3 --csv")]
     Design {
         #[command(subcommand)]
         plan: Plan,
@@ -113,12 +123,16 @@ pub(super) struct Regress {
 #[derive(Subcommand)]
 pub(super) enum Plan {
     /// Every combination of the levels
+    #[command(after_help = "Example:
+  prever stats design full ranks=1,2,4 pinned=no,yes --replicates 3")]
     Full {
         /// Such as ranks=1,2,4
         #[arg(required = true, value_name = "FACTOR=LEVELS")]
         factors: Vec<Factor>,
     },
     /// A fraction of a two-level design, with its aliases
+    #[command(after_help = "Example:
+  prever stats design fractional A=-1,1 B=-1,1 C=-1,1 D=-1,1 --runs 8")]
     Fractional {
         /// Such as pinned=no,yes
         #[arg(required = true, value_name = "FACTOR=LOW,HIGH")]
@@ -131,6 +145,8 @@ pub(super) enum Plan {
         generator: Vec<String>,
     },
     /// A Latin hypercube: one run in each slice of every factor's range
+    #[command(after_help = "Example:
+  prever stats design latin latency=1us..50us ranks=2,4,8 --runs 12")]
     Latin {
         /// Such as latency=1us..50us, size=1e3..1e9:log or ranks=1,2,4
         #[arg(required = true, value_name = "FACTOR=RANGE")]

@@ -22,7 +22,10 @@ use crate::study::validation::{Settings, validate};
   measured = \"runs.csv\"
   margin = \"10%\"
 
-The exit code is 1 if a case fails. An inconclusive case is no failure.")]
+The exit code is 1 if a case fails. An inconclusive case is no failure.
+
+Example:
+  prever validate cases --junit results.xml --report results.html")]
 pub(super) struct ValidateArgs {
     /// A folder, which is searched for cases at any depth, or one case's file
     #[arg(value_name = "DIR")]

@@ -15,7 +15,6 @@ use crate::progress::Progress;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// Enough to get past the comments that open a file.
 const HEAD_BYTES: u64 = 64 << 10;
-const MOST_TEXT_BYTES: u64 = 512 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Source {
@@ -59,10 +58,8 @@ impl Source {
         files::unreadable(self.to_string().as_ref(), cause)
     }
 
-    fn first_bytes(&self, most: u64) -> Result<String> {
-        let length = if let Self::File(path) = self { path.metadata().map_or(0, |file| file.len()) } else { 0 };
-        let mut bytes = Vec::with_capacity(length.min(most) as usize + 1);
-        self.stream(None)?.take(most).read_to_end(&mut bytes).map_err(|cause| self.unreadable(&cause))?;
+    fn text_of(&self, stream: impl Read, expected: u64) -> Result<String> {
+        let bytes = files::read_whole(stream, expected).map_err(|cause| self.unreadable(&cause))?;
         Ok(String::from_utf8(bytes).unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned()))
     }
 
@@ -73,16 +70,12 @@ impl Source {
                 Error::new("this is a folder or a pipe, not a file", "name a file, which may be gzipped").at(self)
             );
         }
-        self.first_bytes(HEAD_BYTES)
+        self.text_of(self.stream(None)?.take(HEAD_BYTES), HEAD_BYTES)
     }
 
     pub(crate) fn text(&self) -> Result<String> {
-        let text = self.first_bytes(MOST_TEXT_BYTES + 1)?;
-        if text.len() as u64 > MOST_TEXT_BYTES {
-            let problem = format!("the file holds over {} MiB of text", MOST_TEXT_BYTES >> 20);
-            return Err(Error::new(problem, "check that it is the file you meant").at(self));
-        }
-        Ok(text)
+        let length = if let Self::File(path) = self { path.metadata().map_or(0, |file| file.len()) } else { 0 };
+        self.text_of(self.stream(None)?, length)
     }
 }
 

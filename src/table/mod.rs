@@ -12,16 +12,12 @@ mod number;
 mod perf;
 mod unit;
 
-use std::io::Read;
 use std::path::Path;
 
 use crate::error::{Error, Result, excerpt};
 use crate::files;
 pub(crate) use groups::Groups;
 pub(crate) use unit::Unit;
-
-/// Offsets into a table's text are 32 bits wide, and decoding may make a file three times as long.
-const LARGEST_FILE: u64 = 1 << 30;
 
 #[derive(Clone, Default)]
 pub(crate) struct Table {
@@ -58,9 +54,6 @@ impl Table {
     pub(crate) fn read(path: &Path, expected: &[&str]) -> Result<Self> {
         let bytes = read_bytes(path).map_err(|cause| files::unreadable(path, &cause))?;
         let refuse = |problem, remedy| Err(Error::new(problem, remedy).at(path.display()));
-        if bytes.len() as u64 > LARGEST_FILE {
-            return refuse("this table is larger than 1 GiB", "split it, or leave out columns");
-        }
         if bytes.starts_with(b"PK\x03\x04") {
             return refuse("this is a workbook or an archive, not text", "save the sheet as CSV");
         }
@@ -215,20 +208,16 @@ fn opens_json(line: &str) -> bool {
 }
 
 fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if path == Path::new("-") {
-        std::io::stdin().take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
+    let bytes = if path == Path::new("-") {
+        files::read_whole(std::io::stdin(), 0)?
     } else {
-        let file = std::fs::File::open(path)?;
-        bytes.reserve(file.metadata()?.len().min(LARGEST_FILE) as usize + 1);
-        file.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
+        files::read_whole(std::fs::File::open(path)?, path.metadata()?.len())?
+    };
+    if bytes.starts_with(&[0x1f, 0x8b]) {
+        files::read_whole(flate2::read::MultiGzDecoder::new(&bytes[..]), 0)
+    } else {
+        Ok(bytes)
     }
-    if !bytes.starts_with(&[0x1f, 0x8b]) {
-        return Ok(bytes);
-    }
-    let mut inflated = Vec::new();
-    flate2::read::MultiGzDecoder::new(&bytes[..]).take(LARGEST_FILE + 1).read_to_end(&mut inflated)?;
-    Ok(inflated)
 }
 
 /// A name's words in lower case, so that `Time (s)` and `time_s` are equal.

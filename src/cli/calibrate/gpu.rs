@@ -12,6 +12,9 @@ use crate::measure::gpu::{Calibration, probe};
 use crate::report::gpu::CalibratedGpu;
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  prever calibrate gpu --output node.toml
+  prever calibrate gpu --from tables --platform cluster.toml --output cluster.toml")]
 pub(in crate::cli) struct Arguments {
     /// A folder of tables such as copy.csv and gpu_kernels.csv [default: measure this machine's GPU]
     #[arg(long, value_name = "DIR")]

@@ -38,10 +38,10 @@ pub(super) fn run(command: &Command, common: &Common) -> Result<ExitCode> {
 #[derive(Args)]
 struct Target {
     /// Write the calibrated platform here
-    #[arg(long, value_name = "P.toml")]
+    #[arg(long, value_name = "FILE.toml")]
     output: PathBuf,
     /// Start from this platform, such as a topology or an earlier calibration [default: 64 nodes on one switch; for gpu, one node]
-    #[arg(long, value_name = "PLATFORM")]
+    #[arg(long, value_name = "FILE")]
     platform: Option<PathBuf>,
     /// Change a value of that platform first, such as cluster.nodes=128
     #[arg(long, value_name = "KEY=VALUE")]

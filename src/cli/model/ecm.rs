@@ -14,7 +14,7 @@ const MOST_CORES: i64 = 65_536;
 
 #[derive(Args)]
 #[command(
-    after_help = "Terms are cycles for one unit of work, usually a cache line.\n\nExample:\n  prever model ecm --core 12 --load 7.5 --transfers 14,10,23.07 --cores 18 --domain-cores 9 --clock 2.3GHz"
+    after_help = "Terms are cycles for one unit of work, usually a cache line.\n\nExample:\n  prever model ecm --core 12 --load 7.5 --transfers 14,10,23.07 \\\n    --cores 18 --domain-cores 9 --clock 2.3GHz"
 )]
 pub(in crate::cli) struct Arguments {
     /// T_OL: cycles in the core that overlap with all transfers

@@ -33,7 +33,7 @@ pub(in crate::cli) struct Arguments {
     #[arg(long, value_name = "L=,o=,g=,G=", value_parser = loggp)]
     loggp: Option<Cost>,
     /// Take the costs, the protocol and the choice of algorithms from a platform
-    #[arg(long)]
+    #[arg(long, value_name = "FILE")]
     platform: Option<PathBuf>,
     /// The hosts at the two ends, which may be the same [default: the first and the last]
     #[arg(long, num_args = 2, value_names = ["FROM", "TO"], action = clap::ArgAction::Set, conflicts_with_all = ["alpha", "loggp"])]

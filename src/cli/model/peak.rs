@@ -21,7 +21,7 @@ enum Precision {
 
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  prever model peak --sockets 2 --cores 16 --clock 1.7GHz --units 2 --width 256 --fma --channels 6 --transfer-rate 2666MT/s"
+    after_help = "Example:\n  prever model peak --sockets 2 --cores 16 --clock 1.7GHz --units 2 \\\n    --width 256 --fma --channels 6 --transfer-rate 2666MT/s"
 )]
 pub(in crate::cli) struct Arguments {
     /// Sockets in the node

@@ -16,7 +16,7 @@ use crate::runtime::queues::{Discipline, Shape};
 use crate::units::Seconds;
 
 #[derive(Args)]
-#[command(after_help = format!("{SHAPES_HELP}\n\nExample:\n  prever model queue --arrival-rate 13 --service-time 0.5s --servers 8 --service lognormal:4 --simulate"))]
+#[command(after_help = format!("{SHAPES_HELP}\n\nExample:\n  prever model queue --arrival-rate 13 --service-time 0.5s --servers 8 \\\n    --service lognormal:4 --simulate"))]
 pub(in crate::cli) struct Arguments {
     /// Jobs that arrive in a second
     #[arg(long, value_name = "RATE", value_parser = not_negative)]

@@ -18,12 +18,12 @@ use crate::units::{Bytes, BytesPerSec, Flop, FlopPerSec, Seconds};
 
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  prever model roofline --platform fat-tree --kernel 'triad=2 flop,32 B' --kernel 'solver=80 Gflop,20 GB,0.9 s'"
+    after_help = "Example:\n  prever model roofline --platform fat-tree --kernel 'triad=2 flop,32 B' \\\n    --kernel 'solver=80 Gflop,20 GB,0.9 s'"
 )]
 #[command(mut_arg("set", |set| set.requires("platform")), mut_arg("cfg", |cfg| cfg.requires("platform")))]
 pub(in crate::cli) struct Arguments {
     /// Take the roof from this platform's first host
-    #[arg(long)]
+    #[arg(long, value_name = "FILE")]
     platform: Option<PathBuf>,
     /// Take the roof from one of that host's GPUs
     #[arg(long, requires = "platform")]

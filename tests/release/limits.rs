@@ -1,0 +1,150 @@
+//! Input beyond `docs/limits.md` is refused by name, within 1 GB of memory.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use crate::common::folder_with;
+use crate::{shell, text};
+
+const AS_PLATFORM: &str = "simulate ring --platform input";
+const AS_WORKLOAD: &str = "simulate input --platform ethernet";
+const XML: &str = "<?xml version='1.0'?>\n";
+
+#[track_caller]
+fn refused_in(folder: &Path, command: &str, reason: &str) {
+    let output = shell(folder, &format!("ulimit -v 976562; prever {command} --threads 2"));
+    let message = text(&output.stderr);
+    assert_eq!(output.status.code(), Some(2), "{command}: {message}");
+    assert!(message.replace(',', "").contains(reason) && message.len() < 1000, "{command}: no `{reason}` in {message}");
+}
+
+#[track_caller]
+fn refused(command: &str, input: &str, reason: &str) {
+    refused_in(folder_with(&[("input", input)]).path(), command, reason);
+}
+
+/// A small gzip file that holds `start` and then 2 GiB of spaces.
+fn inflating(start: &str) -> Vec<u8> {
+    let member = |bytes: &[u8]| {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+        encoder.write_all(bytes).unwrap();
+        encoder.finish().unwrap()
+    };
+    [member(start.as_bytes()), member(&vec![b' '; 1 << 20]).repeat(2048)].concat()
+}
+
+fn nested(open: &str, close: &str) -> String {
+    open.repeat(20_000) + &close.repeat(20_000)
+}
+
+fn cluster(keys: &str) -> String {
+    format!("format = 1\n[cluster]\nflop_rate = '1 Gflop/s'\nbandwidth = '1 GB/s'\n{keys}\n")
+}
+
+fn zone(inside: &str) -> String {
+    format!("<platform version='4.1'><zone id='top' routing='Full'>{inside}</zone></platform>")
+}
+
+fn phase(keys: &str) -> String {
+    format!("format = 1\nranks = 2\n[[phase]]\n{keys}\n")
+}
+
+#[test]
+fn large_files() {
+    let folder = folder_with(&[("input", "format = 1\n")]);
+    fs::File::options().write(true).open(folder.path().join("input")).unwrap().set_len(2 << 30).unwrap();
+    for command in [
+        AS_PLATFORM,
+        "simulate ring --platform ethernet --hostfile input",
+        "model solve input",
+        "stats summary input",
+        "sweep input --output runs",
+        "validate input",
+    ] {
+        refused_in(folder.path(), command, "512 MiB");
+    }
+}
+
+#[test]
+fn compressed_files() {
+    let folder = folder_with(&[]);
+    for (command, start, reason) in [
+        (AS_PLATFORM, "format = 1\n", "512 MiB"),
+        (AS_WORKLOAD, "{\"format\": 1, \"tasks\": [", "512 MiB"),
+        (AS_WORKLOAD, "0 init\n0 compute 1", "32 MiB"),
+        (AS_WORKLOAD, "prever recording 1\nranks 1", "256 MiB"),
+        ("stats summary input", "time_s\n1", "512 MiB"),
+    ] {
+        fs::write(folder.path().join("input"), inflating(start)).unwrap();
+        refused_in(folder.path(), command, reason);
+    }
+}
+
+#[test]
+fn nesting() {
+    refused(AS_PLATFORM, &format!("{XML}{}", zone(&nested("<zone id='z' routing='Full'>", "</zone>"))), "deep");
+    refused(AS_PLATFORM, &cluster(&format!("nodes = {}", nested("[", "]"))), "recurs");
+    refused(AS_WORKLOAD, &format!("digraph {}", nested("{", "}")), "deep");
+    refused(AS_WORKLOAD, &format!("{XML}<adag>{}</adag>", nested("<a>", "</a>")), "deep");
+    refused("model solve input", &format!("{{\"format\": 1, \"input\": {}}}", nested("[", "]")), "deep");
+}
+
+#[test]
+fn ranks() {
+    refused("simulate halo3d --platform fat-tree --ranks 4000000000", "", "16777216");
+    refused(AS_WORKLOAD, "0 init\n4000000000 init\n", "1677721");
+    refused(AS_WORKLOAD, "prever recording 1\nranks 4000000000\nrank 0\nend\n", "16777216");
+    refused(AS_WORKLOAD, &phase("kind = 'barrier'").replace("ranks = 2", "ranks = 4000000000"), "16777216");
+    refused("simulate input --loggops auto", "num_ranks 4000000000\n", "16777216");
+}
+
+#[test]
+fn ranges_of_hosts() {
+    refused(AS_PLATFORM, &cluster("nodes = 4000000000"), "4194304");
+    refused(AS_PLATFORM, &cluster("numbers = '0-4000000000'"), "4194304");
+    let many = "prefix='n' suffix='' radical='0-4000000000' speed='1Gf' bw='1GBps' lat='1us'";
+    refused(AS_PLATFORM, &format!("{XML}{}", zone(&format!("<cluster id='c' {many}/>"))), "4194304");
+    let cabinet = zone(&format!("<cabinet id='c' {many}/>")).replace("Full", "Cluster");
+    refused(AS_PLATFORM, &format!("{XML}{cabinet}"), "200000");
+}
+
+#[test]
+fn xml_entities() {
+    let tenfold = (1..10).map(|n| format!("<!ENTITY e{n} '{}'>", format!("&e{};", n - 1).repeat(10)));
+    let entities = format!("<!ENTITY e0 'many'>{}", tenfold.collect::<String>());
+    refused(
+        AS_PLATFORM,
+        &format!("{XML}<!DOCTYPE platform [{entities}]>{}", zone("<host id='&e9;' speed='1Gf'/>")),
+        "entit",
+    );
+    refused(
+        AS_WORKLOAD,
+        &format!("{XML}<!DOCTYPE adag [{entities}]><adag><job id='&e9;' runtime='1'/></adag>"),
+        "entit",
+    );
+}
+
+#[test]
+fn expressions_and_loops() {
+    let flop = |expression: String| phase(&format!("kind = 'compute'\nflop = '{expression}'"));
+    refused(AS_WORKLOAD, &flop(format!("{}1{}", "(".repeat(400), ")".repeat(400))), "deep");
+    refused(AS_WORKLOAD, &flop("1 + ".repeat(100_000) + "1"), "1000");
+    refused(AS_WORKLOAD, &phase("kind = 'barrier'\nrepeat = 4e9"), "1e9");
+    refused(AS_WORKLOAD, &phase("kind = 'barrier'\nrepeat = 1e8\nindex = 'i'"), "2097152");
+    refused(AS_WORKLOAD, &phase("kind = 'farm'\nflop = 1\ntasks = 4e9"), "1e9");
+}
+
+#[test]
+fn products_of_lists() {
+    let names = |letter: char| (0..5000).map(|n| format!("{letter}{n} ")).collect::<String>();
+    refused(AS_WORKLOAD, &format!("digraph {{ {{ {} }} -> {{ {} }} }}", names('a'), names('b')), "16777216");
+    let range = "{ from = 1, to = 1e6, steps = 10000 }";
+    let study =
+        format!("format = 1\nworkload = 'halo3d'\nplatform = 'ethernet'\n[factors]\nn = {range}\nflop = {range}\n");
+    refused("sweep input --output runs", &study, "a million runs");
+    refused("model queue --arrival-rate 1 --service-rate 1 --servers 4000000000", "", "10000000");
+}

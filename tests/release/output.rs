@@ -1,0 +1,66 @@
+//! A result is written whole or not at all.
+
+use std::fs;
+use std::os::unix::fs::FileTypeExt;
+use std::process::Command;
+
+use crate::common::{entries, folder_with};
+use crate::{shell, text};
+
+#[test]
+fn a_full_disk_leaves_the_earlier_file_as_it_was() {
+    for command in [
+        "simulate heat --platform ethernet --report out.html",
+        "simulate heat --platform ethernet --timeline out.json",
+        "convert denoise --to json --output out.json",
+        "convert archer2 --to toml --output out.toml",
+    ] {
+        let name = command.rsplit(' ').next().unwrap();
+        let folder = folder_with(&[]);
+        assert!(shell(folder.path(), &format!("prever {command}")).status.success());
+        let earlier = fs::read_to_string(folder.path().join(name)).unwrap();
+        // With that signal ignored, a write beyond 1 KiB fails as on a full disk.
+        let output = shell(folder.path(), &format!("trap '' XFSZ; ulimit -f 1; prever {command}"));
+        assert_eq!(output.status.code(), Some(2), "{command}");
+        assert!(text(&output.stderr).contains(&format!("{name}: cannot write")), "{}", text(&output.stderr));
+        assert_eq!(entries(folder.path()), [folder.path().join(name)]);
+        assert_eq!(fs::read_to_string(folder.path().join(name)).unwrap(), earlier);
+    }
+}
+
+const PRINTERS: [&str; 4] = [
+    "simulate heat --platform ethernet",
+    "simulate heat --platform ethernet --json",
+    "simulate heat --platform ethernet --csv",
+    "completions bash",
+];
+
+#[test]
+fn a_full_standard_output_is_an_error() {
+    for command in PRINTERS {
+        let output = shell(folder_with(&[]).path(), &format!("prever {command} > /dev/full"));
+        assert_eq!(output.status.code(), Some(2), "{command}");
+        assert!(text(&output.stderr).contains("cannot write the result"));
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_a_quiet_end() {
+    for command in PRINTERS {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output =
+            Command::new(env!("CARGO_BIN_EXE_prever")).args(command.split(' ')).stdout(writer).output().unwrap();
+        let message = text(&output.stderr);
+        assert!(output.status.success() && !message.contains("error"), "{command}: {message}");
+    }
+}
+
+#[test]
+fn a_pipe_as_the_output_is_written_to_and_not_replaced() {
+    let folder = folder_with(&[]);
+    let script = "mkfifo pipe; timeout 60 cat pipe > copy & prever convert denoise --to dot --output pipe; wait";
+    assert!(shell(folder.path(), script).status.success());
+    assert!(folder.path().join("pipe").metadata().unwrap().file_type().is_fifo());
+    assert!(fs::read_to_string(folder.path().join("copy")).unwrap().contains("digraph"));
+}

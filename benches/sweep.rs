@@ -4,7 +4,7 @@ use std::process::{Command, ExitCode};
 use std::time::Instant;
 
 const STUDY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/workloads/studies/network.toml");
-const PAIRS: usize = 5;
+const PAIRS: usize = 9;
 const LEAST_SPEEDUP: f64 = 1.8;
 
 /// The wall time, and the table.

@@ -5,6 +5,7 @@
 
 use crate::engine::solver::{Solver, greater};
 use crate::engine::timers::Timers;
+use crate::slab::prefetch;
 
 /// The longest tiny work, in tolerances of its delay. Its duration allows for all that is there when it starts, so
 /// only a part of it can be wrong.
@@ -51,11 +52,14 @@ impl Trickle {
             return;
         }
         self.backlogs.resize(solver.resource_count(), Backlog::default());
-        for turn in self.arrivals.iter().flat_map(|&job| solver.turns(job)) {
-            let Backlog { busy_until, owing_until } = &mut self.backlogs[turn.resource as usize];
-            *busy_until = greater(*busy_until, now) + turn.alone;
-            if turn.waiting > 0.0 {
-                *owing_until = greater(*owing_until, now) + turn.alone / self.tolerance;
+        for (at, &job) in self.arrivals.iter().enumerate() {
+            solver.look_ahead([3, 6, 9].map(|ahead| self.arrivals.get(at + ahead)), |id| prefetch(&self.backlogs[id]));
+            for turn in solver.turns(job) {
+                let Backlog { busy_until, owing_until } = &mut self.backlogs[turn.resource as usize];
+                *busy_until = greater(*busy_until, now) + turn.alone;
+                if turn.waiting > 0.0 {
+                    *owing_until = greater(*owing_until, now) + turn.alone / self.tolerance;
+                }
             }
         }
         for job in self.arrivals.drain(..) {

@@ -1,7 +1,7 @@
 //! What the approximations need to know of the solver's state. Nothing here is used by an exact run.
 
-use super::{Solver, greater, lesser};
-use crate::slab::NONE;
+use super::{Solver, Use, greater, lesser};
+use crate::slab::{NONE, prefetch};
 
 /// The seconds that a job would spend on one of its resources.
 pub(in crate::engine) struct Turn {
@@ -55,6 +55,17 @@ impl Solver {
         let due = greater((resource.capacity - resource.foreign) / resource.own, resource.capacity / resource.total);
         let staleness = 1.0 - lesser(due, resource.level) / greater(due, resource.level);
         Some(Foremost { duration: self.jobs[job].distance / resource.level, staleness })
+    }
+
+    /// Fetches a step further on the way to their resources for each of these jobs, the nearest first.
+    #[inline]
+    pub(in crate::engine) fn look_ahead(&self, [near, middle, far]: [Option<&u32>; 3], also: impl Fn(usize)) {
+        far.inspect(|&&job| prefetch(&self.jobs[job]));
+        middle.inspect(|&&job| prefetch(self.uses[self.jobs[job].uses()].as_ptr().cast::<[Use; 8]>()));
+        for used in near.iter().flat_map(|&&job| &self.uses[self.jobs[job].uses()]) {
+            prefetch(&self.resources[used.resource as usize].capacity);
+            also(used.resource as usize);
+        }
     }
 
     /// Of a job that has not arrived.

@@ -71,7 +71,7 @@ pub(crate) struct Tcp {
     /// At least 1.
     pub(crate) frame_payload: u64,
     pub(crate) frame_overhead: u64,
-    /// The frames that a connection keeps queued at its bottleneck.
+    /// The frames that a connection sends before it needs an acknowledgement, and keeps queued at its bottleneck.
     pub(crate) initial_window: u32,
     /// The most that the queue of one link holds.
     pub(crate) queue_limit: Bytes,
@@ -119,6 +119,10 @@ impl Default for Tcp {
 impl Tcp {
     pub(crate) fn frame(&self) -> u64 {
         self.frame_payload.saturating_add(self.frame_overhead)
+    }
+
+    pub(crate) fn window(&self) -> f64 {
+        f64::from(self.initial_window) * self.frame() as f64
     }
 
     pub(crate) fn on_the_wire(&self, bytes: u64) -> u64 {

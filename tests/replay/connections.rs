@@ -132,6 +132,14 @@ fn a_newcomer_waits_behind_the_window_of_a_bulk_flow() {
 }
 
 #[test]
+fn the_first_window_needs_no_acknowledgement() {
+    // Beyond ten frames, each direction also carries a quarter of the other's rate.
+    let swap = |bytes| format!("0 sendRecv {bytes} 1 {bytes} 1\n1 sendRecv {bytes} 0 {bytes} 0");
+    check(&swap(10_000), &[TCP, "network.return_load=0.25"], json!({"makespan_s": 0.011}));
+    check(&swap(50_000), &[TCP, "network.return_load=0.25"], json!({"makespan_s": 0.011 + 0.04 * 1.25}));
+}
+
+#[test]
 fn unequal_shares_stay_within_their_ratio_and_waste_nothing() {
     let trace = "0 send 1 0 6e4\n0 send 2 0 6e4\n1 recv 0 0 6e4\n2 recv 0 0 6e4";
     let got = predict(trace, &[TCP, "mpi.tcp.share_ratio=2", "mpi.tcp.initial_window=0"]);

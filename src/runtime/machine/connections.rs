@@ -48,7 +48,11 @@ struct Connection<'a, T> {
     ends: Ends,
     /// Only between two hosts.
     tcp: Option<&'a Tcp>,
+    /// Those of its acknowledgements come last, from `data_loads` on.
     loads: SmallVec<[Load; 6]>,
+    data_loads: usize,
+    /// Work up to here needs no acknowledgement.
+    window_until: f64,
     /// The first `drained` are on their way to land.
     parcels: VecDeque<Queued<T>>,
     drained: usize,
@@ -110,14 +114,19 @@ impl<'a, T> Connections<'a, T> {
         let flow = machine.network.flow(machine.platform, &mut machine.engine, from, to, bytes)?;
         let Activity { delay, work, weight, cap, .. } = flow;
         let id = *self.by_ends.entry(ends).or_insert_with(|| {
-            let mut loads = SmallVec::from_slice(flow.loads);
+            let (mut loads, back): (SmallVec<_>, SmallVec<_>) =
+                flow.loads.iter().copied().partition(|load| tcp.is_none() || load.coefficient >= 1.0);
             if let Some(tcp) = tcp {
                 loads.extend(self.cores.loads(&mut machine.engine, tcp, ends.into(), bytes as f64 / work));
             }
+            let data_loads = loads.len();
+            loads.extend(back);
             self.all.insert(Connection {
                 ends,
                 tcp,
                 loads,
+                data_loads,
+                window_until: 0.0,
                 parcels: VecDeque::new(),
                 drained: 0,
                 senders: VecDeque::new(),
@@ -176,6 +185,7 @@ impl<'a, T> Connections<'a, T> {
         let tcp = connection.tcp.expect("only TCP connections open");
         let burst = self.links.join(&machine.engine, tcp, id, &connection.loads, connection.queued - connection.reach);
         connection.free_until = connection.free_until.max(connection.reach + burst);
+        connection.window_until = connection.reach + tcp.window();
         self.drain(machine, id);
     }
 
@@ -187,10 +197,14 @@ impl<'a, T> Connections<'a, T> {
         connection.release_senders(machine, connection.reach);
         while let Some(parcel) = connection.parcels.get(connection.drained) {
             if parcel.end > connection.reach {
-                // It pauses where a sender's last byte fits into the buffer.
+                // It pauses where a sender's last byte fits into the buffer, and where its first window ends.
                 let fits = connection.senders.front().map_or(f64::INFINITY, |sender| sender.0 - connection.buffer());
-                let start = std::mem::replace(&mut connection.reach, parcel.end.min(fits));
-                let (work, weight, loads) = (connection.reach - start, connection.weight, &connection.loads[..]);
+                let (mut pause, mut loads) = (fits, &connection.loads[..]);
+                if connection.reach < connection.window_until && connection.data_loads < loads.len() {
+                    (pause, loads) = (fits.min(connection.window_until), &loads[..connection.data_loads]);
+                }
+                let start = std::mem::replace(&mut connection.reach, parcel.end.min(pause));
+                let (work, weight) = (connection.reach - start, connection.weight);
                 let activity = Activity { delay: 0.0, work, weight, cap: parcel.cap, loads };
                 connection.running = machine.engine.start_watched(&activity, Token::new(DRAINS, id));
                 return;

@@ -49,7 +49,7 @@ impl Links {
         loads: &[Load],
         backlog: impl Fn(u32) -> Option<Backlog<'a>>,
     ) -> f64 {
-        let window = f64::from(tcp.initial_window) * tcp.frame() as f64;
+        let window = tcp.window();
         let delay_at = |resource: ResourceId| {
             let queues_here = |other: &Backlog| {
                 let place = route(other.loads).find(|&link| link == other.bottleneck).or(route(other.loads).next());

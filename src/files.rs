@@ -77,3 +77,12 @@ pub(crate) fn inert(cell: &str) -> String {
     let like_formula = cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
     if like_formula { format!("'{cell}") } else { cell.to_owned() }
 }
+
+/// For a file that is written only after a long run, which a mistyped folder must not waste.
+pub(crate) fn check_folder_of(path: &Path) -> Result<()> {
+    match path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
+        Some(folder) => Err(Error::new(format!("there is no folder {}", folder.display()), "make it, or name another")
+            .at(path.display())),
+        None => Ok(()),
+    }
+}

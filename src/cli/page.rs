@@ -24,6 +24,7 @@ pub(super) struct PageFlag {
 /// `--report data.csv`, with the page's name forgotten, must not cost anyone their data.
 pub(super) fn output_path(text: &str, what: &str, endings: &[&str]) -> Result<PathBuf> {
     let path = PathBuf::from(text);
+    files::check_folder_of(&path)?;
     if !path.exists() || path.extension().is_some_and(|end| endings.iter().any(|ours| end.eq_ignore_ascii_case(ours))) {
         return Ok(path);
     }

@@ -177,6 +177,11 @@ impl Platform {
         Calibration::new(&self.calibrated, self.host_kinds.iter().any(|kind| kind.gpus.is_some()))
     }
 
+    /// Over TCP the order of two events that are nanoseconds apart can decide a whole exchange, so no error is bounded.
+    pub(crate) fn mpi_tolerance(&self) -> f64 {
+        if self.mpi.tcp().is_some() { 0.0 } else { self.network.tolerance }
+    }
+
     pub(crate) fn host_ids(&self) -> impl Iterator<Item = HostId> + use<> {
         (0..index(self.hosts.len())).map(HostId)
     }

@@ -18,7 +18,7 @@ impl Prediction {
             }
         };
         let caveat = if self.approximate {
-            format!("; approximate, to about {}", percent(self.tolerance))
+            format!("; approximate, to about {}%", significant(100.0 * self.tolerance, 2))
         } else {
             String::new()
         };

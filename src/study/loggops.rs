@@ -12,7 +12,7 @@ use crate::workload::{Program, Workload};
 
 pub(super) fn needed_by(workload: &Workload) -> Error {
     let remedy =
-        "add `--loggops auto` for the parameters that the platform implies, or give them: --loggops L=2500,o=1500";
+        "add `--loggops auto` for what the platform implies, or --loggops L=2500,o=1500; in a study, the key `loggops`";
     Error::new("a GOAL schedule runs only under the LogGOPS model", remedy).at(&workload.source)
 }
 
@@ -50,6 +50,14 @@ pub(super) fn run(
     if workload.mpi().is_some() && platform.source == PLAIN_PLATFORM && platform.overridden.is_empty() {
         let warning = "with no platform, a flop takes 1 ns and memory traffic no time; give --platform, or --set cluster.flop_rate";
         warnings.push(warning.to_owned());
+    }
+    if let Program::Recording(recording) = &workload.program
+        && recording.about.compute_uncertainty > 0.0
+    {
+        let percent = 100.0 * recording.about.compute_uncertainty;
+        warnings.push(format!(
+            "the recorded compute times may be off by {percent:.1}%; LogGOPS gives no interval for that"
+        ));
     }
     warnings.extend(timed.warnings);
     let makespan_s = timed.ranks.iter().map(|rank| rank.end).fold(0.0, f64::max);

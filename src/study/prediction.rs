@@ -113,13 +113,14 @@ impl Prediction {
         hosts: &[HostId],
         (replayed, distribution): (Replayed, Option<Distribution>),
     ) -> Self {
-        let makespan_s = replayed.makespan();
+        let (makespan_s, tolerance) = (replayed.makespan(), platform.mpi_tolerance());
+        let caveat = tolerance_warning(platform, tolerance);
         Self {
             workload: workload.source.clone(),
             platform: platform.source.clone(),
             calibration: platform.calibration(),
-            approximate: platform.network.tolerance > 0.0,
-            tolerance: platform.network.tolerance,
+            approximate: tolerance > 0.0,
+            tolerance,
             makespan_s,
             detail: Detail::Ranks(Ranks {
                 distribution,
@@ -129,7 +130,7 @@ impl Prediction {
             }),
             machine: MachineUse::new(platform, hosts.to_vec(), replayed.usage, makespan_s),
             explanation: replayed.observed.map(Explanation::new),
-            warnings: [&platform.warnings[..], &workload.warnings, &replayed.warnings].concat(),
+            warnings: [&platform.warnings[..], &workload.warnings, &replayed.warnings, caveat.as_slice()].concat(),
         }
     }
 
@@ -138,13 +139,19 @@ impl Prediction {
             workload: workload.source.clone(),
             platform: platform.source.clone(),
             calibration: platform.calibration(),
-            approximate: platform.network.tolerance > 0.0,
-            tolerance: platform.network.tolerance,
+            approximate: false,
+            tolerance: 0.0,
             makespan_s: scheduled.makespan,
             detail: Detail::Tasks(scheduled.schedule),
             machine: scheduled.machine,
             explanation: scheduled.observed.map(Explanation::new),
-            warnings: [&platform.warnings[..], &workload.warnings, &scheduled.warnings].concat(),
+            warnings: [
+                &platform.warnings[..],
+                &workload.warnings,
+                &scheduled.warnings,
+                tolerance_warning(platform, 0.0).as_slice(),
+            ]
+            .concat(),
         }
     }
 
@@ -226,6 +233,15 @@ impl MachineUse {
             cost: hourly.map(|price| price * makespan / 3600.0),
         }
     }
+}
+
+/// Reaches the results of every study. `applied` is 0 where the platform's tolerance could not be kept.
+fn tolerance_warning(platform: &Platform, applied: f64) -> Option<String> {
+    if applied > 0.0 {
+        return Some(format!("results are approximate: a tolerance of {applied} trades error for speed"));
+    }
+    let exact = "results are exact: no tolerance applies to task graphs or over TCP, where races magnify small errors";
+    (platform.network.tolerance > 0.0).then(|| exact.to_owned())
 }
 
 fn busiest(platform: &Platform, links: &[LinkTraffic], makespan: f64) -> Vec<BusyLink> {

@@ -76,6 +76,17 @@ fn an_archive_without_its_events_is_refused() {
     );
 }
 
+#[test]
+#[ignore = "needs ../shared and otf2-print"]
+fn an_archive_without_its_ranks_own_definitions_is_refused() {
+    let (folder, archive) = (folder_with(&[]), in_shared("public/traces/otf2/ping-pong"));
+    std::fs::create_dir(folder.path().join("traces")).unwrap();
+    for name in ["traces.otf2", "traces.def", "traces/0.evt", "traces/1.evt"] {
+        std::fs::copy(archive.join(name), folder.path().join(name)).unwrap();
+    }
+    assert_refused(folder.path(), &["inspect", "traces.otf2"], &["0.def", "copy it whole"]);
+}
+
 /// Three processes, of which the first has a second thread at location 9. Communicator 1 has ranks 2 and 0.
 const DEFINITIONS: &str = r#"CLOCK_PROPERTIES     Ticks per Seconds: 1000, Global Offset: 0, Length: 99, Date: UNDEFINED
 LOCATION  0  Name: "Rank 0, CPU Thread 00" <1>, Type: CPU_THREAD, # Events: 9, Group: "group 0" <0>

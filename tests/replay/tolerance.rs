@@ -89,6 +89,23 @@ fn a_burst_of_tiny_messages_still_shares_its_link() {
 }
 
 #[test]
+fn runs_that_hang_on_races_stay_exact_and_say_so() {
+    let trace = "0 recv 1 3 1e6\n0 irecv 1 5 1e6\n0 isend 1 7 1e6\n0 waitall\n\
+        1 send 0 3 1e6\n1 isend 0 5 1e6\n1 irecv 0 7 1e6\n1 waitall\n";
+    let folder = folder_with(&[("trace", trace)]);
+    let lines = [
+        "simulate trace --platform ethernet --set cluster.cores=1 --set mpi.tcp.frame_payload=1448B --runs 1",
+        "simulate cholesky --platform two-sites --scheduler work-stealing",
+    ];
+    for line in lines {
+        let command: Vec<&str> = line.split(' ').collect();
+        let result = json(folder.path(), &[&command[..], &["--tolerance", "0.01"]].concat());
+        assert_eq!(result["makespan_s"], json(folder.path(), &command)["makespan_s"], "{line}");
+        assert!(result["approximate"] == false && result["warnings"].to_string().contains("are exact"), "{line}");
+    }
+}
+
+#[test]
 fn an_approximate_result_says_so_and_exact_is_the_default() {
     let trace = "0 send 1 0 1000\n1 recv 0 0 1000\n";
     assert_eq!(simulate(CLUSTER, trace, &[])["approximate"], false);

@@ -278,3 +278,15 @@ fn a_faulty_study_is_refused_at_its_line_before_anything_is_written() {
     let folder = study_of(PRODUCT, "[factors]\na = [1, 2]");
     assert_refused(folder.path(), &words(&format!("{SWEEP} --on slurm --sbatch=--array=1-9")), &["manages the jobs"]);
 }
+
+#[test]
+fn a_study_can_vary_the_loggops_parameters_of_a_goal_schedule() {
+    let goal = "num_ranks 2\nrank 0 {\nl1: send 1b to 1 tag 0\n}\nrank 1 {\nl1: recv 1b from 0 tag 0\n}\n";
+    let study = "format = 1\nworkload = 's.goal'\nplatform = 'ethernet'\n[factors]\nloggops = ['L=1000,o=100', 'L=5000,o=100']\n";
+    let folder = crate::common::folder_with(&[("s.goal", goal), ("study.toml", study)]);
+    let result = crate::common::json(folder.path(), &["sweep", "study.toml", "--output", "out"]);
+    // One byte takes o + L + o.
+    for (run, nanoseconds) in [1200.0, 5200.0].into_iter().enumerate() {
+        assert!((result["runs"][run]["makespan_s"].as_f64().unwrap() * 1e9 - nanoseconds).abs() < 1e-6, "{result}");
+    }
+}

@@ -28,6 +28,7 @@ impl FromStr for Export {
 
     fn from_str(text: &str) -> Result<Self> {
         let path = PathBuf::from(text);
+        files::check_folder_of(&path)?;
         let format = match path.extension().map(|ending| ending.to_ascii_lowercase()) {
             Some(ending) if ending == "json" => Format::Perfetto,
             Some(ending) if ending == "paje" => Format::Paje,

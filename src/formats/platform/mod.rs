@@ -135,12 +135,6 @@ impl PlatformFile {
             overridden: self.overridden.clone(),
             warnings: self.warnings.clone(),
         };
-        if platform.network.tolerance > 0.0 {
-            let tolerance = platform.network.tolerance;
-            platform
-                .warnings
-                .push(format!("results are approximate: a tolerance of {tolerance} trades error for speed"));
-        }
         let hosts = top.sections("host", &[hosts::KEYS, &["name", "up", "down"]].concat())?;
         for host in &hosts {
             let kind = hosts::add_kind(&mut platform, host, &overheads)?;

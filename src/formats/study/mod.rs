@@ -17,7 +17,7 @@ use factors::{Given, Values};
 const FORMAT: u32 = 1;
 const MOST_RUNS: usize = 1_000_000;
 /// Keys that may be fixed at the top or varied as factors. Every other factor is a key of `--set`.
-pub(crate) const CHOICES: [&str; 5] = ["workload", "platform", "ranks", "scheduler", "hostfile"];
+pub(crate) const CHOICES: [&str; 6] = ["workload", "platform", "ranks", "scheduler", "hostfile", "loggops"];
 const OTHER_KEYS: [&str; 12] = [
     "format",
     "description",

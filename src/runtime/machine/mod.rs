@@ -42,7 +42,7 @@ pub(crate) struct Usage {
 
 impl<'a> Machine<'a> {
     pub(crate) fn new(platform: &'a Platform) -> Self {
-        let engine = Engine::new(platform.network.time_resolution.0).with_tolerance(platform.network.tolerance);
+        let engine = Engine::new(platform.network.time_resolution.0);
         Self {
             platform,
             engine,
@@ -51,6 +51,11 @@ impl<'a> Machine<'a> {
             processors: Vec::new(),
             meter: Meter::new(platform),
         }
+    }
+
+    /// Before anything has started.
+    pub(crate) fn with_tolerance(self, tolerance: f64) -> Self {
+        Self { engine: self.engine.with_tolerance(tolerance), ..self }
     }
 
     /// Computes on one core, slowing down while the host has more such computations than cores.

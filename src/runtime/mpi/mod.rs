@@ -97,7 +97,7 @@ pub(crate) fn replay(
     hosts.iter().for_each(|host| residents[host.0 as usize] += 1);
     progress.begin("replaying", actions.count());
     let mut replay = Replay {
-        machine: Machine::new(platform),
+        machine: Machine::new(platform).with_tolerance(platform.mpi_tolerance()),
         model: &platform.mpi,
         planner: Planner::new(&platform.mpi.collectives, hosts),
         actions,

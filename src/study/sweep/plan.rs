@@ -169,6 +169,7 @@ impl Plan {
         let options = Options {
             hostfile: path("hostfile"),
             scheduler: self.choice(point, "scheduler").map(str::to_owned),
+            loggops: self.choice(point, "loggops").map(str::parse).transpose()?,
             seed: if is_one_draw { generator(study.seed << 32 | run as u64).random() } else { study.seed },
             is_one_draw,
             runs: is_one_draw.then_some(NonZeroU16::MIN),

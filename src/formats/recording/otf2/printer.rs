@@ -38,14 +38,18 @@ pub(super) fn print(anchor: &Path, options: &[&str], mut read: impl FnMut(&str) 
         _ = child.kill();
     }
     let status = child.wait().map_err(failed)?;
-    if outcome.is_err() || status.success() {
-        return outcome;
-    }
+    outcome?;
     line.clear();
     _ = complaints.rewind().and_then(|()| complaints.take(MOST_COMPLAINT_BYTES).read_to_end(&mut line));
-    let reason = String::from_utf8_lossy(&line).lines().next().unwrap_or_default().replace(char::is_control, " ");
+    let complaints = String::from_utf8_lossy(&line);
+    // Without a rank's own definitions it goes on, with wrong clocks and communicators, and still exits with 0.
+    let fault = complaints.lines().find(|line| !status.success() || line.contains(": error: "));
+    if fault.is_none() && status.success() {
+        return Ok(());
+    }
+    let reason = fault.unwrap_or_default().replace(char::is_control, " ");
     Err(Error::new(
-        format!("`{PROGRAM}` cannot read this archive ({status}): {reason}"),
+        format!("`{PROGRAM}` cannot read this archive: {reason}"),
         "copy it whole: NAME.otf2, NAME.def and the folder NAME, under their own names; was it cut short?",
     ))
 }

@@ -16,8 +16,8 @@ const PIECE_BYTES: u64 = 16 << 20;
 /// compressed one takes no more memory than the limit.
 pub(crate) fn read_whole(mut input: impl Read, expected: u64) -> io::Result<Vec<u8>> {
     let (mut pieces, mut total) = (Vec::new(), 0);
-    let mut room = expected.min(MOST_TEXT_BYTES) + 1;
-    while total <= MOST_TEXT_BYTES {
+    let mut room = expected.saturating_add(1);
+    while total.max(expected) <= MOST_TEXT_BYTES {
         let mut piece = Vec::new();
         piece.try_reserve_exact(room as usize)?;
         let count = input.by_ref().take(room).read_to_end(&mut piece)? as u64;

@@ -33,7 +33,7 @@ fn script(language: &str, body: &str) -> Option<String> {
     let commands: Vec<&str> =
         commands.lines().filter(|line| !line.starts_with("cargo ") && !measures_machine(line)).collect();
     let is_ours = |line: &&str| ["prever ", "cd ", "printf ", " "].iter().any(|start| line.starts_with(start));
-    (!commands.is_empty() && commands.iter().all(is_ours)).then(|| commands.join("\n"))
+    (!commands.is_empty() && commands.iter().all(is_ours) && !body.contains("mpirun")).then(|| commands.join("\n"))
 }
 
 /// For each block that was run, what went wrong, if anything.

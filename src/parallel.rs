@@ -1,6 +1,36 @@
 //! Independent jobs on several threads, with their results in order.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::{Scope, ScopedJoinHandle};
+
+/// A thread that starts at once on another core. Linux often queues a new one behind its busy parent for some
+/// milliseconds, which is as long as reading a trace takes.
+pub(crate) fn spawn<'s, T: Send + 's>(
+    scope: &'s Scope<'s, '_>,
+    job: impl FnOnce() -> T + Send + 's,
+) -> ScopedJoinHandle<'s, T> {
+    #[cfg(target_os = "linux")]
+    let parent = rustix::thread::sched_getcpu();
+    let thread = scope.spawn(move || {
+        #[cfg(target_os = "linux")]
+        leave_core(parent);
+        job()
+    });
+    std::thread::yield_now();
+    thread
+}
+
+/// The thread stays free to run on any core that it could before.
+#[cfg(target_os = "linux")]
+fn leave_core(core: usize) {
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
+    if let Some(allowed) = sched_getaffinity(None).ok().filter(|_| sched_getcpu() == core && core < CpuSet::MAX_CPU) {
+        let mut others = allowed;
+        others.unset(core);
+        // With no other core it fails, and changes nothing.
+        let _ = sched_setaffinity(None, &others).and_then(|()| sched_setaffinity(None, &allowed));
+    }
+}
 
 /// `job` for each item. The result does not depend on `threads`.
 pub(crate) fn map<I: Sync, T: Send>(items: &[I], threads: usize, job: impl Fn(&I) -> T + Sync) -> Vec<T> {
@@ -13,8 +43,9 @@ pub(crate) fn map<I: Sync, T: Send>(items: &[I], threads: usize, job: impl Fn(&I
         claimed.map_while(|at| Some((at, job(items.get(at)?)))).collect::<Vec<_>>()
     };
     let mut done: Vec<(usize, T)> = std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..threads.min(items.len())).map(|_| scope.spawn(work)).collect();
-        workers.into_iter().flat_map(|worker| worker.join().expect("a job does not panic")).collect()
+        let workers: Vec<_> = (1..threads.min(items.len())).map(|_| spawn(scope, work)).collect();
+        let own = work();
+        workers.into_iter().flat_map(|worker| worker.join().expect("a job does not panic")).chain(own).collect()
     });
     done.sort_unstable_by_key(|result| result.0);
     done.into_iter().map(|result| result.1).collect()
@@ -26,7 +57,7 @@ pub(crate) fn join<A, B: Send>(threads: usize, first: impl FnOnce() -> A, second
         return (first(), second());
     }
     std::thread::scope(|scope| {
-        let second = scope.spawn(second);
+        let second = spawn(scope, second);
         (first(), second.join().expect("a job does not panic"))
     })
 }

@@ -15,6 +15,7 @@ use indexmap::IndexSet;
 use super::source::{Source, meaningful_lines};
 use super::workload::Loading;
 use crate::error::{Error, Result, excerpt};
+use crate::parallel;
 use crate::slab::index;
 use crate::workload::trace::{ChunkStore, RankTrace, Trace};
 use file::{Assumed, FileReader, ReadFile};
@@ -99,7 +100,7 @@ fn read_files(files: &[Source], assumed: Assumed, store: &ChunkStore, loading: &
         read
     };
     let mut read = std::thread::scope(|scope| {
-        let others: Vec<_> = (1..loading.threads.min(files.len())).map(|_| scope.spawn(work)).collect();
+        let others: Vec<_> = (1..loading.threads.min(files.len())).map(|_| parallel::spawn(scope, work)).collect();
         let own = work();
         others
             .into_iter()

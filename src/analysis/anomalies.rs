@@ -1,8 +1,7 @@
 //! Finds the tasks of a run that took longer than their work explains.
 //!
 //! For each kernel and kind of resource, duration is regressed on a power of work, and a task above the prediction
-//! interval is flagged. Slow tasks would widen the interval and so hide each other. The fit therefore starts from
-//! the faster tasks, and takes in the rest as far as they could belong with them.
+//! interval is flagged. The fit is `stats::lower_line`, so that slow tasks do not hide each other.
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -13,15 +12,13 @@ use super::clusters::{self, Clusters};
 use crate::error::{Error, Result, excerpt};
 use crate::stats::CONFIDENCE;
 use crate::stats::distributions::f_above;
-use crate::stats::least_squares::{Forecast, LeastSquares};
+use crate::stats::least_squares::Forecast;
+use crate::stats::lower_line::Line;
 use crate::timeline::{LaneKind, Span, Timeline};
 use crate::units::significant;
 
 /// Fewer tasks than this say too little about their spread.
 pub(crate) const FEWEST_TASKS: usize = 8;
-/// The share of a kernel's tasks that the first fit trusts.
-const TRUSTED_SHARE: f64 = 0.7;
-const MOST_REFITS: usize = 50;
 /// A delay under this share of the task's expected time, or of the mean task's time, is too small to matter.
 const LEAST_SHARE_OF_OWN: f64 = 0.05;
 const LEAST_SHARE_OF_MEAN: f64 = 0.01;
@@ -243,56 +240,4 @@ fn fit_kernel(timeline: &Timeline, members: &[usize], power: Power, least_delay:
         judged,
         better_power,
     })
-}
-
-/// A straight line through some of the points. It is level if they have one `x`, or if it would fall.
-struct Line {
-    fit: LeastSquares,
-    members: Vec<usize>,
-}
-
-impl Line {
-    fn through(x: &[f64], y: &[f64], members: Vec<usize>) -> Option<Self> {
-        let pick = |values: &[f64]| members.iter().map(|&at| values[at]).collect::<Vec<f64>>();
-        let columns = [vec![1.0; members.len()], pick(x)];
-        let rising = LeastSquares::fit(&columns, &pick(y)).filter(|fit| fit.coefficients[1] > 0.0);
-        let fit = rising.or_else(|| LeastSquares::fit(&columns[..1], &pick(y))).filter(|fit| fit.df > 0)?;
-        Some(Self { fit, members })
-    }
-
-    fn forecasts(&self, x: &[f64], confidence: f64) -> Vec<Forecast> {
-        let forecast = self.fit.forecaster(confidence);
-        x.iter().map(|&x| forecast(&[1.0, x][..self.fit.coefficients.len()])).collect()
-    }
-
-    /// Refits on the points that `choose` picks, until they stay the same.
-    fn settle(mut self, x: &[f64], y: &[f64], choose: impl Fn(&Self) -> Vec<usize>) -> Option<Self> {
-        for _ in 0..MOST_REFITS {
-            let members = choose(&self);
-            if members == self.members {
-                break;
-            }
-            self = Self::through(x, y, members)?;
-        }
-        Some(self)
-    }
-
-    fn robust(x: &[f64], y: &[f64]) -> Option<Self> {
-        let all = || (0..x.len()).collect::<Vec<usize>>();
-        let fastest = |line: &Self| {
-            let (forecasts, mut members) = (line.forecasts(x, CONFIDENCE), all());
-            members.sort_by(|&a, &b| (y[a] - forecasts[a].fit).total_cmp(&(y[b] - forecasts[b].fit)));
-            members.truncate((TRUSTED_SHARE * x.len() as f64).ceil() as usize);
-            members.sort_unstable();
-            members
-        };
-        // Bonferroni's level: a well-behaved kernel seldom has even one task beyond it.
-        let level = 1.0 - (1.0 - CONFIDENCE) / x.len() as f64;
-        let plausible = |line: &Self| {
-            let forecasts = line.forecasts(x, level);
-            let belongs = |at: &usize| y[*at] <= forecasts[*at].prediction[1] || line.members.binary_search(at).is_ok();
-            all().into_iter().filter(belongs).collect()
-        };
-        Self::through(x, y, all())?.settle(x, y, fastest)?.settle(x, y, plausible)
-    }
 }

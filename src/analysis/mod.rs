@@ -1,6 +1,8 @@
-//! Reads a timeline, simulated or recorded alike.
+//! What a run shows, whether it was simulated or recorded.
+//!
+//! `anomalies` and `clusters` read a timeline, `implied` makes one of a task graph, and `profile` sums up a trace.
 
 pub(crate) mod anomalies;
 pub(crate) mod clusters;
+pub(crate) mod implied;
 pub(crate) mod profile;
-pub(crate) mod recorded;

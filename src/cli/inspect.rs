@@ -15,10 +15,10 @@ use crate::error::{Error, Result};
 use crate::formats::platform::Overrides;
 use crate::formats::workload::{Loading, is_trace};
 use crate::formats::{built_in, parametric};
-use crate::study::description::PlatformDescription;
-use crate::study::inspection::Inspection;
-use crate::study::parameters::WorkloadDescription;
-use crate::study::trace::TraceDescription;
+use crate::study::inspect::graph::Inspection;
+use crate::study::inspect::parametric::WorkloadDescription;
+use crate::study::inspect::platform::PlatformDescription;
+use crate::study::inspect::trace::TraceDescription;
 use crate::workload::Workload;
 use crate::workload::mpi::MOST_RANKS;
 

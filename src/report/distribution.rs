@@ -7,7 +7,7 @@ use super::page::Page;
 use super::percent;
 use super::plot::{Axis, Ink, Plot};
 use crate::stats::sample::Sample;
-use crate::study::replays::Distribution;
+use crate::study::distribution::Distribution;
 use crate::units::{Seconds, significant};
 
 const MOST_BINS: usize = 10;

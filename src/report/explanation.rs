@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::grid::Grid;
 use super::{bar, percent};
-use crate::runtime::path::{CriticalPath, Doing};
+use crate::runtime::critical_path::{CriticalPath, Doing};
 use crate::study::explain::{Explanation, Upgrade};
 use crate::units::Seconds;
 

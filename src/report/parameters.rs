@@ -8,7 +8,7 @@ use super::inspection::write_graph;
 use super::page::{Illustrated, Page};
 use super::{Report, cell, counted};
 use crate::error::excerpt;
-use crate::study::parameters::{Shape, WorkloadDescription};
+use crate::study::inspect::parametric::{Shape, WorkloadDescription};
 use crate::units::{Bytes, Flop, Seconds, significant};
 use crate::workload::Recipe;
 use crate::workload::parametric::totals::Totals;

@@ -9,7 +9,7 @@ use super::{Report, counted};
 use crate::formats::document::InForce;
 use crate::models::message::Cost;
 use crate::platform::HostId;
-use crate::study::description::{LinkRun, PlatformDescription};
+use crate::study::inspect::platform::{LinkRun, PlatformDescription};
 use crate::units::{BytesPerSec, FlopPerSec, Seconds};
 
 const MOST_ROWS: usize = 20;

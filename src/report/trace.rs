@@ -8,7 +8,8 @@ use super::plot::{Axis, Ink, Plot};
 use super::{Report, counted, percent, timeline};
 use crate::analysis::profile::{Class, Sums};
 use crate::error::excerpt;
-use crate::study::trace::{Counts, Regimes, Sizes, Total, TraceDescription};
+use crate::study::inspect::regimes::Regimes;
+use crate::study::inspect::trace::{Counts, Sizes, Total, TraceDescription};
 use crate::units::{Bytes, Flop, Seconds};
 
 const MOST_ROWS: usize = 16;

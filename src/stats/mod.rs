@@ -9,6 +9,7 @@ pub(crate) mod distributions;
 pub(crate) mod equivalence;
 pub(crate) mod factorial;
 pub(crate) mod least_squares;
+pub(crate) mod lower_line;
 mod normality;
 pub(crate) mod piecewise;
 mod quantile_fit;

@@ -7,7 +7,7 @@ use super::scenario::{Scenario, run_all};
 use crate::error::Result;
 use crate::platform::what_if::Change;
 use crate::progress::Progress;
-use crate::runtime::path::Observed;
+use crate::runtime::critical_path::Observed;
 use crate::runtime::tasks::costs::TimeSource;
 
 #[derive(Clone, Debug, Serialize)]

@@ -1,11 +1,10 @@
 //! A schedule or an MPI program under the LogGOPS model.
 
-use super::prediction::{Detail, MachineUse, Prediction, Ranks};
+use super::prediction::Prediction;
 use super::simulate::Options;
 use crate::error::{Error, Result};
 use crate::platform::Platform;
 use crate::platform::loggops::{LogGops, PLAIN_PLATFORM};
-use crate::platform::placement::{Slots, place};
 use crate::progress::Progress;
 use crate::runtime::loggops::{run_goal, run_mpi};
 use crate::workload::{Program, Workload};
@@ -16,12 +15,10 @@ pub(super) fn needed_by(workload: &Workload) -> Error {
     Error::new("a GOAL schedule runs only under the LogGOPS model", remedy).at(&workload.source)
 }
 
-/// `listed` are the hostfile's slots.
-pub(super) fn run(
-    model: &LogGops,
+pub(super) fn predict(
     platform: &Platform,
     workload: &Workload,
-    listed: Option<Slots>,
+    model: &LogGops,
     options: &Options,
     progress: &Progress,
 ) -> Result<Prediction> {
@@ -37,16 +34,21 @@ pub(super) fn run(
         Error::new("the LogGOPS model is for ranks, not for a task graph", "give --platform, and leave --loggops out")
     };
     let ranks = workload.ranks().ok_or_else(|| no_graphs().at(&workload.source))?;
-    let hosts = place(&listed.unwrap_or_else(|| platform.default_slots()), ranks);
+    let hosts = options.hosts(platform, ranks)?;
     let parameters = model.on(platform, &hosts)?;
-    let mut warnings = [&platform.warnings[..], &workload.warnings].concat();
-    let timed = match (&workload.program, workload.mpi()) {
+    let mut replayed = match (&workload.program, workload.mpi()) {
         (Program::Goal(goal), _) => run_goal(goal, parameters, options.logged_events, progress)?,
         (_, Some(program)) => {
             run_mpi(platform, &mut *program.start(), &hosts, parameters, options.logged_events, progress)?
         }
         (_, None) => return Err(no_graphs()),
     };
+    replayed.warnings.splice(..0, caveats(platform, workload));
+    Ok(Prediction::of_ranks(platform, workload, hosts, replayed, None, Some(parameters)))
+}
+
+fn caveats(platform: &Platform, workload: &Workload) -> Vec<String> {
+    let mut warnings = Vec::new();
     if workload.mpi().is_some() && platform.source == PLAIN_PLATFORM && platform.overridden.is_empty() {
         let warning = "with no platform, a flop takes 1 ns and memory traffic no time; give --platform, or --set cluster.flop_rate";
         warnings.push(warning.to_owned());
@@ -59,23 +61,5 @@ pub(super) fn run(
             "the recorded compute times may be off by {percent:.1}%; LogGOPS gives no interval for that"
         ));
     }
-    warnings.extend(timed.warnings);
-    let makespan_s = timed.ranks.iter().map(|rank| rank.end).fold(0.0, f64::max);
-    Ok(Prediction {
-        workload: workload.source.clone(),
-        platform: platform.source.clone(),
-        calibration: platform.calibration(),
-        approximate: false,
-        tolerance: 0.0,
-        makespan_s,
-        detail: Detail::Ranks(Ranks {
-            measured_s: workload.measured_s(),
-            loggops: Some(parameters),
-            log: timed.log,
-            ..Ranks::new(platform, &hosts, &timed.ranks, makespan_s)
-        }),
-        machine: MachineUse::new(platform, hosts, timed.usage, makespan_s),
-        explanation: None,
-        warnings,
-    })
+    warnings
 }

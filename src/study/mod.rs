@@ -1,19 +1,19 @@
-//! Runs of a workload on a platform, and what they show.
+//! Runs of a workload on a platform, and what they show. The result types' fields are the commands' JSON keys.
+//!
+//! `simulate` makes one `prediction`, by way of `replays`, `loggops` or `schedule`. `explain`, `scale`, `compare`, `sweep`
+//! and `validation` make many, and `inspect` none.
 
 pub(crate) mod compare;
-pub(crate) mod description;
+pub(crate) mod distribution;
 pub(crate) mod explain;
-pub(crate) mod inspection;
+pub(crate) mod inspect;
 mod loggops;
-pub(crate) mod parameters;
 pub(crate) mod prediction;
 pub(crate) mod provenance;
-pub(crate) mod replays;
+mod replays;
 pub(crate) mod scale;
 pub(crate) mod scenario;
 pub(crate) mod schedule;
-pub(crate) mod setup;
 pub(crate) mod simulate;
 pub(crate) mod sweep;
-pub(crate) mod trace;
 pub(crate) mod validation;

@@ -3,14 +3,15 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::distribution::Distribution;
 use super::explain::Explanation;
-use super::replays::Distribution;
-use super::schedule::{Schedule, Scheduled};
+use super::schedule::Schedule;
 use crate::platform::calibration::Calibration;
 use crate::platform::loggops::Parameters;
 use crate::platform::{HostId, Platform};
+use crate::runtime::critical_path::Observed;
 use crate::runtime::machine::{LinkTraffic, Usage};
-use crate::runtime::mpi::{Replayed, Times};
+use crate::runtime::{Replayed, Times};
 use crate::timeline::Timeline;
 use crate::timeline::ranks::RankLog;
 use crate::workload::Workload;
@@ -107,52 +108,57 @@ pub(crate) struct BusyLink {
 }
 
 impl Prediction {
-    pub(super) fn of_replay(
+    /// An exact one. `warnings` are those of the run itself.
+    pub(super) fn new(
         platform: &Platform,
         workload: &Workload,
-        hosts: &[HostId],
-        (replayed, distribution): (Replayed, Option<Distribution>),
+        makespan_s: f64,
+        detail: Detail,
+        machine: MachineUse,
+        observed: Option<Observed>,
+        warnings: &[String],
     ) -> Self {
-        let (makespan_s, tolerance) = (replayed.makespan(), platform.mpi_tolerance());
-        let caveat = tolerance_warning(platform, tolerance);
         Self {
             workload: workload.source.clone(),
             platform: platform.source.clone(),
             calibration: platform.calibration(),
-            approximate: tolerance > 0.0,
-            tolerance,
             makespan_s,
-            detail: Detail::Ranks(Ranks {
-                distribution,
-                measured_s: workload.measured_s(),
-                log: replayed.log,
-                ..Ranks::new(platform, hosts, &replayed.ranks, makespan_s)
-            }),
-            machine: MachineUse::new(platform, hosts.to_vec(), replayed.usage, makespan_s),
-            explanation: replayed.observed.map(Explanation::new),
-            warnings: [&platform.warnings[..], &workload.warnings, &replayed.warnings, caveat.as_slice()].concat(),
+            approximate: false,
+            tolerance: 0.0,
+            detail,
+            machine,
+            explanation: observed.map(Explanation::new),
+            warnings: [&platform.warnings[..], &workload.warnings, warnings].concat(),
         }
     }
 
-    pub(super) fn of_schedule(platform: &Platform, workload: &Workload, scheduled: Scheduled) -> Self {
-        Self {
-            workload: workload.source.clone(),
-            platform: platform.source.clone(),
-            calibration: platform.calibration(),
-            approximate: false,
-            tolerance: 0.0,
-            makespan_s: scheduled.makespan,
-            detail: Detail::Tasks(scheduled.schedule),
-            machine: scheduled.machine,
-            explanation: scheduled.observed.map(Explanation::new),
-            warnings: [
-                &platform.warnings[..],
-                &workload.warnings,
-                &scheduled.warnings,
-                tolerance_warning(platform, 0.0).as_slice(),
-            ]
-            .concat(),
+    /// `hosts` has the host of each rank.
+    pub(super) fn of_ranks(
+        platform: &Platform,
+        workload: &Workload,
+        hosts: Vec<HostId>,
+        replayed: Replayed,
+        distribution: Option<Distribution>,
+        loggops: Option<Parameters>,
+    ) -> Self {
+        let makespan_s = replayed.makespan();
+        let Replayed { ranks, usage, observed, log, warnings } = replayed;
+        let (measured_s, ranks) = (workload.measured_s(), Ranks::new(platform, &hosts, &ranks, makespan_s));
+        let detail = Detail::Ranks(Ranks { measured_s, loggops, distribution, log, ..ranks });
+        let machine = MachineUse::new(platform, hosts, usage, makespan_s);
+        Self::new(platform, workload, makespan_s, detail, machine, observed, &warnings)
+    }
+
+    /// `applied` is 0 where the platform's tolerance could not be kept. A warning reaches the results of every study.
+    pub(super) fn with_tolerance(mut self, platform: &Platform, applied: f64) -> Self {
+        if applied > 0.0 {
+            self.warnings.push(format!("results are approximate: a tolerance of {applied} trades error for speed"));
+        } else if platform.network.tolerance > 0.0 {
+            let exact =
+                "results are exact: no tolerance applies to task graphs or over TCP, where races magnify small errors";
+            self.warnings.push(exact.to_owned());
         }
+        Self { approximate: applied > 0.0, tolerance: applied, ..self }
     }
 
     /// If the options asked for one.
@@ -187,7 +193,7 @@ impl Prediction {
 }
 
 impl Ranks {
-    pub(super) fn new(platform: &Platform, hosts: &[HostId], times: &[Times], makespan: f64) -> Self {
+    fn new(platform: &Platform, hosts: &[HostId], times: &[Times], makespan: f64) -> Self {
         let each = |part: fn(&Times) -> f64| times.iter().map(part).collect::<Vec<f64>>();
         let mean = |part: &dyn Fn(&Times) -> f64| times.iter().map(part).sum::<f64>() / times.len() as f64;
         let compute_s = mean(&|rank| rank.compute);
@@ -233,15 +239,6 @@ impl MachineUse {
             cost: hourly.map(|price| price * makespan / 3600.0),
         }
     }
-}
-
-/// Reaches the results of every study. `applied` is 0 where the platform's tolerance could not be kept.
-fn tolerance_warning(platform: &Platform, applied: f64) -> Option<String> {
-    if applied > 0.0 {
-        return Some(format!("results are approximate: a tolerance of {applied} trades error for speed"));
-    }
-    let exact = "results are exact: no tolerance applies to task graphs or over TCP, where races magnify small errors";
-    (platform.network.tolerance > 0.0).then(|| exact.to_owned())
 }
 
 fn busiest(platform: &Platform, links: &[LinkTraffic], makespan: f64) -> Vec<BusyLink> {

@@ -1,57 +1,47 @@
-//! An MPI program on a platform that has randomness: several seeded replays, of which the median one stands.
+//! An MPI program on the engine. Where the platform has randomness, it is replayed several times.
 
-use rand::RngExt;
-use serde::Serialize;
-
-use super::simulate::Options;
-use crate::error::Result;
+use super::distribution::{Distribution, seeds};
+use super::prediction::Prediction;
+use super::simulate::{Options, unpriced_memory};
+use crate::error::{Error, Result};
 use crate::parallel;
 use crate::platform::noise::Noise;
 use crate::platform::{HostId, Platform};
 use crate::progress::Progress;
+use crate::runtime::Replayed;
 use crate::runtime::machine::Chance;
-use crate::runtime::mpi::{self, Replayed, Watch};
-use crate::stats::sample::Sample;
-use crate::stats::{Interval, generator};
+use crate::runtime::mpi::{self, Watch};
 use crate::workload::mpi::MpiProgram;
 use crate::workload::recording::Recording;
+use crate::workload::{Program, Workload};
 
 /// Enough for a steady median where connections draw their shares.
 const USUAL_RUNS: usize = 15;
 
-/// The makespans of several runs.
-#[derive(Clone, Debug, Serialize)]
-pub(crate) struct Distribution {
-    pub(crate) runs: usize,
-    /// Holds 90% of the runs, and reaches further by any `compute_uncertainty`. Without that or noise it would be too
-    /// narrow, and is left out.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) makespan_interval_s: Option<Interval>,
-    /// In the order of their seeds.
-    pub(crate) run_makespan_s: Vec<f64>,
-    /// The share by which a recording's compute time may be off.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) compute_uncertainty: Option<f64>,
-    #[serde(skip)]
-    pub(crate) has_noise: bool,
-}
-
-impl Distribution {
-    pub(super) fn new(makespans: Vec<f64>, has_noise: bool) -> Self {
-        let sample = Sample::new(makespans.clone());
-        let makespan_interval_s = has_noise.then(|| [0.05, 0.95].map(|share| sample.quantile(share)));
-        Self {
-            runs: makespans.len(),
-            makespan_interval_s,
-            run_makespan_s: makespans,
-            compute_uncertainty: None,
-            has_noise,
-        }
+/// `program` is that of the workload.
+pub(super) fn predict(
+    platform: &Platform,
+    workload: &Workload,
+    program: &dyn MpiProgram,
+    options: &Options,
+    progress: &Progress,
+) -> Result<Prediction> {
+    if options.scheduler.is_some() {
+        return Err(Error::new("an MPI program has no scheduler", "leave the option out").at("--scheduler"));
     }
+    let hosts = options.hosts(platform, program.ranks())?;
+    let (replayed, distribution) = match &workload.program {
+        Program::Recording(recording) => run_recording(platform, recording, &hosts, options, progress)?,
+        _ => run(platform, program, &hosts, options, progress)?,
+    };
+    let mut prediction = Prediction::of_ranks(platform, workload, hosts, replayed, distribution, None)
+        .with_tolerance(platform, platform.mpi_tolerance());
+    prediction.warnings.extend(unpriced_memory(platform, workload));
+    Ok(prediction)
 }
 
 /// As [`run`], with an interval that also holds the replays with the least and the most compute time.
-pub(super) fn run_recording(
+fn run_recording(
     platform: &Platform,
     recording: &Recording,
     hosts: &[HostId],
@@ -97,13 +87,12 @@ pub(super) fn run(
     let noise = if has_noise || options.is_one_draw { platform.noise } else { Noise::default() };
     let is_random = noise != Noise::default() || platform.mpi.tcp().is_some_and(|tcp| tcp.share_ratio > 1.0);
     let runs = if is_random { asked.unwrap_or(USUAL_RUNS) } else { 1 };
-    let seeds: Vec<u64> = generator(options.seed).random_iter().take(runs).collect();
     let watch = Watch { critical_path: options.is_observed, logged_events: options.logged_events };
     let replay = |seed: u64, watch: Watch, progress: &Progress| {
         mpi::replay(platform, &mut *program.start(), hosts, Chance::new(seed, noise), watch, progress)
     };
-    if let [seed] = seeds[..] {
-        let mut replayed = replay(seed, watch, progress)?;
+    if runs == 1 {
+        let mut replayed = replay(seeds(options, 1)[0], watch, progress)?;
         if has_noise {
             let warning = "the platform has no noise, so one run stands for all; calibrate it, or set noise.compute, \
                 noise.latency or noise.bandwidth";
@@ -112,13 +101,7 @@ pub(super) fn run(
         return Ok((replayed, None));
     }
     progress.begin("replaying", runs as u64 + 1);
-    let makespan = |&seed: &u64| {
-        replay(seed, Watch::default(), &Progress::default()).map(|run| run.makespan()).inspect(|_| progress.advance(1))
-    };
-    let makespans: Vec<f64> = parallel::map(&seeds, options.threads(), makespan).into_iter().collect::<Result<_>>()?;
-    let mut by_makespan: Vec<usize> = (0..runs).collect();
-    by_makespan.sort_by(|&a, &b| makespans[a].total_cmp(&makespans[b]));
-    // Run again, so that memory does not grow with the number of runs.
-    let median = replay(seeds[by_makespan[runs / 2]], watch, &Progress::default())?;
-    Ok((median, Some(Distribution::new(makespans, has_noise))))
+    let makespan = |seed| replay(seed, Watch::default(), &Progress::default()).map(|run| run.makespan());
+    let (distribution, median_seed) = Distribution::draw(runs, has_noise, options, progress, makespan)?;
+    Ok((replay(median_seed, watch, &Progress::default())?, Some(distribution)))
 }

@@ -5,7 +5,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::prediction::Prediction;
-use super::setup;
 use super::simulate::{Options, simulate, simulate_with_progress};
 use crate::error::Result;
 use crate::formats::platform::Overrides;
@@ -57,7 +56,7 @@ impl Conditions {
         ranks: Option<u32>,
         progress: &Progress,
     ) -> Result<Scenario> {
-        let (workload, platform) = setup::load(workload, platform, &self.loading(ranks, progress), &self.overrides)?;
+        let (workload, platform) = load_together(workload, platform, &self.loading(ranks, progress), &self.overrides)?;
         Ok(self.scenario(Arc::new(workload), platform, ranks))
     }
 }
@@ -71,6 +70,25 @@ impl Scenario {
     pub(super) fn ranks(&self) -> Option<u32> {
         self.workload.ranks().or(self.options.cores)
     }
+}
+
+/// Loads the workload for `loading`'s ranks and parameters, and the platform, grown to hold it if it may grow.
+pub(super) fn load_together(
+    workload: &Path,
+    platform: &Path,
+    loading: &Loading,
+    overrides: &Overrides,
+) -> Result<(Workload, Platform)> {
+    // First, so that a fault in the platform shows before a long trace is read.
+    let asked = Platform::load_with(platform, &Overrides { ranks: loading.ranks, ..overrides.clone() })?;
+    let workload = Workload::load_with(workload, loading)?;
+    let platform = match workload.ranks() {
+        Some(ranks) if asked.grows && Some(ranks) != loading.ranks => {
+            Platform::load_with(platform, &Overrides { ranks: Some(ranks), ..overrides.clone() })?
+        }
+        _ => asked,
+    };
+    Ok((workload, platform))
 }
 
 /// Each scenario on its platform with that change. The results are in order, whatever the number of threads.

@@ -5,13 +5,12 @@ use std::path::PathBuf;
 
 use super::prediction::Prediction;
 use super::{loggops, replays, schedule};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::formats::hostfile;
-use crate::platform::Platform;
 use crate::platform::loggops::LogGops;
 use crate::platform::placement::{Slots, place};
+use crate::platform::{HostId, Platform};
 use crate::progress::Progress;
-use crate::workload::mpi::MpiProgram;
 use crate::workload::{Program, Workload};
 
 /// How a workload is run.
@@ -46,6 +45,16 @@ impl Options {
     pub(super) fn threads(&self) -> usize {
         self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
     }
+
+    /// Those of the hostfile, if there is one.
+    pub(super) fn listed_slots(&self, platform: &Platform) -> Result<Option<Slots>> {
+        self.hostfile.as_ref().map(|path| hostfile::read(path, platform)).transpose()
+    }
+
+    /// The host of each rank.
+    pub(super) fn hosts(&self, platform: &Platform, ranks: u32) -> Result<Vec<HostId>> {
+        Ok(place(&self.listed_slots(platform)?.unwrap_or_else(|| platform.default_slots()), ranks))
+    }
 }
 
 /// Predicts how `workload` runs on `platform`.
@@ -59,55 +68,23 @@ pub(crate) fn simulate_with_progress(
     options: &Options,
     progress: &Progress,
 ) -> Result<Prediction> {
-    let listed = options.hostfile.as_ref().map(|path| hostfile::read(path, platform)).transpose()?;
-    if let Some(model) = &options.loggops {
-        return loggops::run(model, platform, workload, listed, options, progress);
-    }
-    let replay = |program: &dyn MpiProgram, listed: Option<Slots>| {
-        if options.scheduler.is_some() {
-            return Err(Error::new("an MPI program has no scheduler", "leave the option out").at("--scheduler"));
-        }
-        let hosts = place(&listed.unwrap_or_else(|| platform.default_slots()), program.ranks());
-        let replays = match &workload.program {
-            Program::Recording(recording) => replays::run_recording(platform, recording, &hosts, options, progress)?,
-            _ => replays::run(platform, program, &hosts, options, progress)?,
-        };
-        Ok(Prediction::of_replay(platform, workload, &hosts, replays))
-    };
-    match &workload.program {
-        Program::Trace(trace) => replay(trace, listed),
-        Program::Recording(recording) => replay(&**recording, listed),
-        Program::Parametric(program) => {
-            let mut prediction = replay(program, listed)?;
-            if program.totals().memory_bytes > 0.0
-                && platform.host_kinds.iter().any(|kind| kind.memory_bandwidth.is_none())
-            {
-                let warning =
-                    "the platform has hosts with no `memory_bandwidth`, on which memory traffic takes no time";
-                prediction.warnings.push(warning.to_owned());
-            }
-            Ok(prediction)
-        }
-        Program::Goal(_) => Err(loggops::needed_by(workload)),
-        Program::Graph(graph) => {
-            let every_core = || platform.host_ids().map(|host| (host, platform.host(host).cores)).collect();
-            let slots = first_cores(listed.unwrap_or_else(every_core), options.cores)?;
-            Ok(Prediction::of_schedule(platform, workload, schedule::run(graph, platform, &slots, options, progress)?))
-        }
+    match (&options.loggops, workload.mpi(), &workload.program) {
+        (Some(model), ..) => loggops::predict(platform, workload, model, options, progress),
+        (None, Some(program), _) => replays::predict(platform, workload, program, options, progress),
+        (None, None, Program::Graph(graph)) => schedule::predict(platform, workload, graph, options, progress),
+        (None, None, _) => Err(loggops::needed_by(workload)),
     }
 }
 
-fn first_cores(mut slots: Slots, cores: Option<u32>) -> Result<Slots> {
-    let Some(wanted) = cores else { return Ok(slots) };
-    let mut left = wanted;
-    slots.retain_mut(|(_, count)| {
-        *count = left.min(*count);
-        left -= *count;
-        *count > 0
-    });
-    if left > 0 || wanted == 0 {
-        let problem = format!("the graph is to use {wanted} cores, and there are {}", wanted - left);
-        return Err(Error::new(problem, "ask for 1 up to that many, or enlarge the platform").at("--ranks"));
-    }
-    Ok(slots)
+/// A warning if the workload has memory traffic that the platform gives no time.
+pub(super) fn unpriced_memory(platform: &Platform, workload: &Workload) -> Option<String> {
+    let is_unpriced =
+        platform.host_kinds.iter().any(|kind| kind.memory_bandwidth.is_none()) && has_memory_traffic(workload);
+    is_unpriced
+        .then(|| "the platform has hosts with no `memory_bandwidth`, on which memory traffic takes no time".to_owned())
+}
+
+/// Only a parametric workload says how many bytes its computations move.
+pub(super) fn has_memory_traffic(workload: &Workload) -> bool {
+    matches!(&workload.program, Program::Parametric(program) if program.totals().memory_bytes > 0.0)
 }

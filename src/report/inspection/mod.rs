@@ -9,7 +9,7 @@ use super::{Report, cell, counted, percent};
 use crate::analysis::anomalies::{Anomalies, FEWEST_TASKS};
 use crate::analysis::clusters::Tally;
 use crate::error::excerpt;
-use crate::study::inspection::{GraphShape, Inspection, LaneUse};
+use crate::study::inspect::graph::{GraphShape, Inspection, LaneUse};
 use crate::units::{Bytes, Flop, Seconds, significant};
 
 /// Of each table in the text. JSON has them whole.

@@ -6,7 +6,7 @@ use crate::error::excerpt;
 use crate::report::page::{Illustrated, Page};
 use crate::report::plot::{Axis, Ink, Plot};
 use crate::report::{percent, timeline};
-use crate::study::inspection::{GraphShape, Inspection};
+use crate::study::inspect::graph::{GraphShape, Inspection};
 use crate::timeline::Timeline;
 use crate::units::{Flop, Seconds, significant};
 

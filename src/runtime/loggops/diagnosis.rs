@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Driver, Entry, Manner, Run};
 use crate::error::{Error, Result};
-use crate::runtime::mpi::deadlock;
+use crate::runtime::diagnosis::{NEVER_RECEIVED, NEVER_SENT, deadlock, loose_end};
 use crate::workload::goal::{ANY, Kind};
 use crate::workload::mpi::Rank;
 
@@ -72,12 +72,9 @@ impl<D: Driver> Run<D> {
     pub(super) fn loose_ends(&self) -> Vec<String> {
         let warning = |(kind, what): (Kind, &str)| {
             let mut left = self.unmatched().filter(|left| left.kind == kind);
-            let (first, more) = (left.next()?, left.count());
-            let others = if more > 0 { format!(" ({} in all)", more + 1) } else { String::new() };
-            Some(format!("{}: {what}{others}", self.driver.place(first.rank, first.entry.id)))
+            let first = left.next()?;
+            Some(loose_end(&self.driver.place(first.rank, first.entry.id), what, 1 + left.count() as u64))
         };
-        let ends =
-            [(Kind::Send, "this message is never received"), (Kind::Receive, "this receive never gets a message")];
-        ends.into_iter().filter_map(warning).collect()
+        [(Kind::Send, NEVER_RECEIVED), (Kind::Receive, NEVER_SENT)].into_iter().filter_map(warning).collect()
     }
 }

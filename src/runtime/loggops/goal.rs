@@ -4,10 +4,11 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
 use super::diagnosis::duty_by_tag;
-use super::{Driver, Entry, Needs, Released, Run, Timed};
+use super::{Driver, Entry, Needs, Released, Run};
 use crate::error::{Error, Result};
 use crate::platform::loggops::Parameters;
 use crate::progress::Progress;
+use crate::runtime::Replayed;
 use crate::slab::prefetch;
 use crate::workload::goal::{Block, Goal, Kind, Milestone, Operation, Records};
 use crate::workload::mpi::Rank;
@@ -39,7 +40,7 @@ pub(crate) fn run_goal<'a>(
     parameters: Parameters,
     logged_events: Option<usize>,
     progress: &Progress,
-) -> Result<Timed> {
+) -> Result<Replayed> {
     let mut count = 0;
     let cursor = |block: &'a Block| {
         count += block.joins as usize;

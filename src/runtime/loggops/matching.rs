@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use super::Entry;
-use crate::runtime::mpi::keyed_queue::{Key, KeyedQueue};
+use crate::runtime::keyed_queue::{Key, KeyedQueue};
 use crate::slab::{Slab, prefetch};
 use crate::workload::goal::ANY;
 use crate::workload::mpi::Rank;

@@ -5,15 +5,16 @@
 use rustc_hash::FxHashMap;
 
 use super::diagnosis::duty_by_tag;
-use super::{Driver, Entry, IS_COLLECTIVE, Manner, Needs, Released, Run, Timed};
+use super::{Driver, Entry, IS_COLLECTIVE, Manner, Needs, Released, Run};
 use crate::error::Result;
 use crate::platform::collectives::Operation;
 use crate::platform::loggops::{NS_PER_S, Parameters};
 use crate::platform::{HostId, Platform};
 use crate::progress::Progress;
+use crate::runtime::keyed_queue::KeyedQueue;
 use crate::runtime::mpi::collectives::{Planner, Running, Step};
-use crate::runtime::mpi::keyed_queue::KeyedQueue;
 use crate::runtime::mpi::{Post, open_key};
+use crate::runtime::{Replayed, residents};
 use crate::slab::{NONE, Slab, index};
 use crate::workload::goal::{ANY, Kind, Milestone};
 use crate::workload::mpi::{ANY_TAG, Action, Actions, Collective, Completion, Envelope, Rank, RequestAction};
@@ -84,9 +85,8 @@ pub(crate) fn run_mpi(
     parameters: Parameters,
     logged_events: Option<usize>,
     progress: &Progress,
-) -> Result<Timed> {
-    let mut residents = vec![0_u32; platform.hosts.len()];
-    hosts.iter().for_each(|host| residents[host.0 as usize] += 1);
+) -> Result<Replayed> {
+    let residents = residents(platform, hosts);
     let state = |&host: &HostId| {
         let (kind, residents) = (platform.host(host), residents[host.0 as usize]);
         let sharers = if platform.shares_memory { f64::from(residents) } else { 1.0 };
@@ -107,11 +107,11 @@ pub(crate) fn run_mpi(
     }
     let driver = Ranks { actions, planner, ranks, strands, requests, named, turns, actions_read: 0 };
     let mut run = Run::new(driver, parameters, hosts.len() as u32, [1, 1]);
-    let mut timed = run.run(logged_events, progress)?;
-    for (times, state) in timed.ranks.iter_mut().zip(&run.driver.ranks) {
+    let mut replayed = run.run(logged_events, progress)?;
+    for (times, state) in replayed.ranks.iter_mut().zip(&run.driver.ranks) {
         (times.sleep, times.compute) = (state.sleep_s, (times.compute - state.sleep_s).max(0.0));
     }
-    Ok(timed)
+    Ok(replayed)
 }
 
 impl Ranks<'_> {

@@ -4,7 +4,7 @@
 
 use super::Replay;
 use super::observer::{Event, slot};
-use super::ranks::Times;
+use crate::runtime::Times;
 use crate::timeline::ranks::{RankLog, State};
 use crate::timeline::{LaneId, Message};
 use crate::workload::mpi::{Actions, Rank};

@@ -2,17 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use indexmap::IndexSet;
-
 use super::Replay;
 use super::mailbox::Label;
 use super::protocol::COMPLETE;
 use super::ranks::Phase;
 use crate::error::{Error, Result};
-use crate::platform::Platform;
+use crate::runtime::diagnosis::{NEVER_RECEIVED, NEVER_SENT, deadlock, loose_end};
 use crate::workload::mpi::{ANY_SOURCE, ANY_TAG, Rank};
-
-const MOST_RANKS_LISTED: usize = 16;
 
 /// The first request that a blocked rank awaits in vain.
 struct Obstacle {
@@ -20,42 +16,6 @@ struct Obstacle {
     peer: Rank,
     is_send: bool,
     position: u64,
-}
-
-pub(super) fn crowding(platform: &Platform, residents: &[u32]) -> Option<String> {
-    let mut crowded = platform.host_ids().filter(|&host| residents[host.0 as usize] > platform.host(host).cores);
-    let host = crowded.next()?;
-    let (name, ranks, cores) = (platform.host_name(host), residents[host.0 as usize], platform.host(host).cores);
-    let others = Some(crowded.count()).filter(|&count| count > 0).map(|count| format!(", as on {count} more"));
-    Some(format!(
-        "more ranks than cores on host {name} ({ranks} on {cores}){}: they slow each other's computation",
-        others.unwrap_or_default()
-    ))
-}
-
-/// Lists the stuck ranks, each of which waits for the `peer` of its obstacle.
-pub(in crate::runtime) fn deadlock<T>(
-    obstacles: &BTreeMap<Rank, T>,
-    ranks: usize,
-    peer: impl Fn(&T) -> Rank,
-    describe: impl Fn(Rank, &T) -> String,
-) -> String {
-    // Whom the first rank waits for, and whom that one does, leads to the cause: a cycle, or a rank that has left.
-    let mut chain = obstacles.keys().copied().take(1).collect::<IndexSet<Rank>>();
-    while let Some(next) = chain.last().and_then(|rank| obstacles.get(rank)).map(&peer)
-        && obstacles.contains_key(&next)
-        && chain.insert(next)
-    {}
-    let mut listed: IndexSet<Rank> =
-        chain.iter().skip(chain.len().saturating_sub(MOST_RANKS_LISTED)).copied().collect();
-    listed.extend(obstacles.keys().take(MOST_RANKS_LISTED));
-    listed.truncate(MOST_RANKS_LISTED);
-    let mut problem = format!("deadlock: {} of {ranks} ranks wait for ever", obstacles.len());
-    problem.extend(listed.iter().map(|rank| format!("\n  {}", describe(*rank, &obstacles[rank]))));
-    if obstacles.len() > listed.len() {
-        problem += &format!("\n  and {} more", obstacles.len() - listed.len());
-    }
-    problem
 }
 
 impl Replay<'_> {
@@ -128,8 +88,8 @@ impl Replay<'_> {
         let first_message = messages().next().map(|message| (message.label.source, message.position));
         let first_receive = receives().next().map(|receive| (receive.owner, receive.position));
         let ends = [
-            (first_message, messages().count() as u64, "this message is never received"),
-            (first_receive, receives().count() as u64, "this receive never gets a message"),
+            (first_message, messages().count() as u64, NEVER_RECEIVED),
+            (first_receive, receives().count() as u64, NEVER_SENT),
             (
                 self.idle_waits.1,
                 self.idle_waits.0,
@@ -137,8 +97,7 @@ impl Replay<'_> {
             ),
         ];
         let warning = |(first, count, what): (Option<(Rank, u64)>, u64, &str)| {
-            let others = if count > 1 { format!(" ({count} in all)") } else { String::new() };
-            first.map(|(rank, position)| format!("{}: {what}{others}", self.actions.place(rank, position)))
+            first.map(|(rank, position)| loose_end(&self.actions.place(rank, position), what, count))
         };
         ends.into_iter().filter_map(warning).collect()
     }

@@ -2,9 +2,9 @@
 //!
 //! Under matching by size, small receives and eager messages form classes of their own. Otherwise nothing is small.
 
-use super::keyed_queue::{Key, KeyedQueue};
 use super::wildcards::Wildcards;
 use crate::platform::collectives::Operation;
+use crate::runtime::keyed_queue::{Key, KeyedQueue};
 use crate::workload::mpi::{ANY_SOURCE, ANY_TAG, Envelope, Rank, Tag};
 
 /// A wildcard looks through so many messages one by one.

@@ -1,45 +1,49 @@
 //! Replays the actions of MPI ranks on a machine. Each rank is a small state machine, with no thread or stack.
 //!
-//! `ranks` steps them, `protocol` moves their messages, `mailbox` matches those, `collectives` expands a collective
-//! into messages, and `diagnosis` says what went wrong in a program that cannot finish. Over ordered
-//! connections, `inbox` moves the messages. If asked, an `observer` follows the critical path, and a `chronicle` notes
-//! what happened when. `named` and `background` add what only recorded programs do.
+//! | file | job |
+//! |---|---|
+//! | `ranks`, `open_requests` | step a rank through its actions; its waits and tests |
+//! | `protocol`, `inbox` | move messages: side by side, or over ordered connections |
+//! | `mailbox`, `wildcards` | match messages with receives |
+//! | `collectives` | expands a collective into messages |
+//! | `named`, `background` | what only recorded programs do |
+//! | `observer`, `chronicle` | if asked, follow the critical path, and note what happened when |
+//! | `diagnosis` | says why a program cannot finish |
+//! | `lookahead` | fetches records ahead of their turn |
 
 mod background;
 mod chronicle;
 pub(super) mod collectives;
 mod diagnosis;
 mod inbox;
-pub(super) mod keyed_queue;
 mod lookahead;
 mod mailbox;
 mod named;
 mod observer;
+mod open_requests;
 mod protocol;
 mod ranks;
 mod wildcards;
 
-use super::machine::{Chance, Machine, Usage};
-use super::path::Observed;
+use super::diagnosis::crowding;
+use super::machine::{Chance, Machine};
+use super::{Replayed, residents};
 use crate::engine::Token;
 use crate::error::Result;
 use crate::platform::mpi::MpiModel;
 use crate::platform::{HostId, Platform};
 use crate::progress::Progress;
 use crate::slab::{Slab, index};
-use crate::timeline::ranks::RankLog;
 use crate::workload::mpi::{Actions, Rank};
 use collectives::Planner;
-pub(super) use diagnosis::deadlock;
 use inbox::Inboxes;
 use named::Named;
 use observer::Observers;
 pub(crate) use observer::Watch;
+pub(super) use open_requests::open_key;
 pub(super) use protocol::Post;
 use protocol::{Message, Request};
 use ranks::RankState;
-pub(crate) use ranks::Times;
-pub(super) use ranks::open_key;
 
 /// The kinds of token: a rank's own computation or sleep has ended, or a message has arrived.
 const RANK_WAKES: u32 = 0;
@@ -48,20 +52,6 @@ const MESSAGE_ARRIVES: u32 = 1;
 const INBOX_IS_READ: u32 = 2;
 const SEND_IS_HANDED_OVER: u32 = 3;
 const ACTIONS_PER_REPORT: u64 = 1 << 14;
-
-pub(crate) struct Replayed {
-    pub(crate) ranks: Vec<Times>,
-    pub(crate) usage: Usage,
-    pub(crate) observed: Option<Observed>,
-    pub(crate) log: Option<Box<RankLog>>,
-    pub(crate) warnings: Vec<String>,
-}
-
-impl Replayed {
-    pub(crate) fn makespan(&self) -> f64 {
-        self.ranks.iter().map(|rank| rank.end).fold(0.0, f64::max)
-    }
-}
 
 struct Replay<'a> {
     machine: Machine<'a>,
@@ -93,8 +83,7 @@ pub(crate) fn replay(
     watch: Watch,
     progress: &Progress,
 ) -> Result<Replayed> {
-    let mut residents = vec![0; platform.hosts.len()];
-    hosts.iter().for_each(|host| residents[host.0 as usize] += 1);
+    let residents = residents(platform, hosts);
     progress.begin("replaying", actions.count());
     let mut replay = Replay {
         machine: Machine::new(platform).with_tolerance(platform.mpi_tolerance()),
@@ -115,7 +104,7 @@ pub(crate) fn replay(
     };
     replay.machine.chance = chance;
     replay.run()?;
-    let warnings = diagnosis::crowding(platform, &residents).into_iter().chain(replay.loose_ends()).collect();
+    let warnings = crowding(platform, &residents).into_iter().chain(replay.loose_ends()).collect();
     Ok(Replayed {
         ranks: replay.ranks.iter().map(|rank| rank.times).collect(),
         observed: replay.observed(),

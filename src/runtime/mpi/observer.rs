@@ -9,7 +9,7 @@ use super::Replay;
 use super::chronicle::Chronicle;
 use super::protocol::{COMPLETE, Stage};
 use super::ranks::Phase;
-use crate::runtime::path::{Doing, Observed, Tally};
+use crate::runtime::critical_path::{Doing, Observed, Tally};
 use crate::workload::mpi::Rank;
 
 #[derive(Clone, Copy)]

@@ -1,34 +1,19 @@
 //! A rank's state machine: it runs through its actions until it has to compute, sleep or wait.
 
-use rustc_hash::FxHashMap;
-
 use super::collectives::{Running, Step};
-use super::keyed_queue::{Key, KeyedQueue};
 use super::mailbox::Mailbox;
 use super::observer::Event;
-use super::protocol::{COMPLETE, Post};
+use super::open_requests::open_key;
+use super::protocol::Post;
 use super::{ACTIONS_PER_REPORT, RANK_WAKES, Replay};
 use crate::engine::Token;
 use crate::error::{Error, Result};
 use crate::platform::mpi::{Overheads, Rendezvous};
 use crate::platform::{HostId, Platform};
-use crate::workload::mpi::{Action, Completion, Envelope, Rank};
+use crate::runtime::Times;
+use crate::runtime::keyed_queue::{Key, KeyedQueue};
+use crate::workload::mpi::{Action, Completion, Rank};
 use crate::workload::parametric::Work;
-
-/// Stands in the open list for a request that a test has already collected.
-const TESTED: u32 = COMPLETE - 1;
-
-/// Where a rank's time went. The four parts add up to its end.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Times {
-    pub(crate) end: f64,
-    pub(crate) compute: f64,
-    /// In MPI's overheads, or blocked while a message that it waits for is on its way.
-    pub(crate) transfer: f64,
-    /// Blocked while nothing that it waits for has left yet, or polling.
-    pub(crate) wait: f64,
-    pub(crate) sleep: f64,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Phase {
@@ -44,7 +29,7 @@ pub(super) enum Phase {
 
 /// What a rank does first when it goes on.
 #[derive(Clone, Copy)]
-enum Next {
+pub(super) enum Next {
     Action,
     Send(Post),
     /// Collects every request that it awaits.
@@ -70,9 +55,10 @@ pub(super) struct RankState<'a> {
     pub(super) overheads: &'a Overheads,
     /// Its `end` is the time up to which the parts are counted.
     pub(super) times: Times,
-    next: Next,
+    pub(super) next: Next,
     pub(super) collective: Option<Box<Running>>,
-    open: KeyedQueue,
+    /// Its requests that are left for a later wait or test.
+    pub(super) open: KeyedQueue,
     pub(super) mailbox: Mailbox,
 }
 
@@ -112,10 +98,6 @@ impl<'a> RankState<'a> {
         };
         *part += now - std::mem::replace(&mut times.end, now);
     }
-}
-
-pub(in crate::runtime) fn open_key(envelope: &Envelope) -> Key {
-    [envelope.communicator.0, envelope.source, envelope.destination, envelope.tag as u32]
 }
 
 impl Replay<'_> {
@@ -246,7 +228,7 @@ impl Replay<'_> {
 
     /// A pause of no time is skipped.
     #[inline]
-    fn pause(&mut self, rank: Rank, seconds: f64, phase: Phase) {
+    pub(super) fn pause(&mut self, rank: Rank, seconds: f64, phase: Phase) {
         if seconds <= 0.0 {
             return;
         }
@@ -320,61 +302,6 @@ impl Replay<'_> {
             self.pause(rank, owed, Phase::InOverhead);
         } else if state.awaited > 0 {
             (state.next, state.phase) = (Next::Collect, Phase::Blocked);
-        }
-    }
-
-    /// The oldest open request with this envelope, unless a test has collected it.
-    pub(super) fn take_open(&mut self, rank: Rank, envelope: &Envelope) -> Option<u32> {
-        let state = &mut self.ranks[rank as usize];
-        let request = state.open.take(&open_key(envelope));
-        if request.is_none() {
-            self.idle_waits = (self.idle_waits.0 + 1, self.idle_waits.1.or(Some((rank, state.position))));
-        }
-        request.filter(|&request| request != TESTED)
-    }
-
-    #[inline]
-    fn wait_all(&mut self, rank: Rank) {
-        let mut open = std::mem::take(&mut self.ranks[rank as usize].open);
-        open.iter().filter(|entry| entry.1 != TESTED).for_each(|entry| self.await_request(rank, entry.1));
-        open.clear();
-        self.ranks[rank as usize].open = open;
-        self.collect(rank);
-    }
-
-    fn test(&mut self, rank: Rank, envelope: &Envelope) {
-        if let Some(request) = self.take_open(rank, envelope) {
-            self.ranks[rank as usize].next = Next::Look(open_key(envelope), request);
-            let streak = if self.model.test_backoff { self.test_streak } else { 1 };
-            self.pause(rank, f64::from(streak) * self.model.test_delay.0, Phase::Polling);
-        }
-    }
-
-    fn look(&mut self, rank: Rank, key: Key, request: u32) -> Result<()> {
-        if self.inboxes.is_some() && !self.is_complete(request) {
-            self.read_inbox(rank)?;
-        }
-        if self.is_complete(request) {
-            self.test_streak = 1;
-            self.ranks[rank as usize].open.push(key, TESTED);
-            self.await_request(rank, request);
-            self.collect(rank);
-        } else {
-            self.test_streak = self.test_streak.saturating_add(1);
-            self.ranks[rank as usize].open.push(key, request);
-        }
-        Ok(())
-    }
-
-    /// A rank that has run out of actions still waits for the last open request of each envelope.
-    fn finish(&mut self, rank: Rank) {
-        let state = &mut self.ranks[rank as usize];
-        let last_of_each: FxHashMap<Key, u32> = std::mem::take(&mut state.open).iter().collect();
-        if last_of_each.is_empty() {
-            state.phase = Phase::Finished;
-        } else {
-            last_of_each.into_iter().for_each(|(key, request)| state.open.push(key, request));
-            self.wait_all(rank);
         }
     }
 }

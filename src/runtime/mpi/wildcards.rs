@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use super::keyed_queue::{Key, KeyedQueue};
+use crate::runtime::keyed_queue::{Key, KeyedQueue};
 
 /// With this many listings for each waiting message, most are of messages long gone, and the lists are made anew.
 const MOST_LISTINGS: usize = 32;

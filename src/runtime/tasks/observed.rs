@@ -2,7 +2,7 @@
 
 use super::units::UnitId;
 use super::{Execution, Setup};
-use crate::runtime::path::{Doing, Observed, Tally};
+use crate::runtime::critical_path::{Doing, Observed, Tally};
 use crate::stats::Interval;
 use crate::workload::graph::TaskId;
 

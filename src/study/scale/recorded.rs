@@ -31,7 +31,7 @@ pub(crate) fn check(command: &[OsString], counts: &[u32], platform: &Path, condi
     series::check_counts(&counts)?;
     let overrides = Overrides { ranks: counts.last().copied(), ..conditions.overrides.clone() };
     let platform = Platform::load_with(platform, &overrides)?;
-    conditions.options.hostfile.iter().try_for_each(|path| crate::formats::hostfile::read(path, &platform).map(drop))
+    conditions.options.listed_slots(&platform).map(drop)
 }
 
 /// The traces stay in the folder `kept`, if there is one. `announce` hears of each count before it runs.

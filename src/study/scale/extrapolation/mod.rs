@@ -11,20 +11,19 @@ use serde::Serialize;
 use super::Point;
 use super::split::Split;
 use crate::error::{Error, Result};
-use crate::formats::hostfile;
 use crate::formats::platform::Overrides;
 use crate::models::scaling::forecast::Forecast;
 use crate::models::scaling::{CONFIDENCE, Mode, Run, trend};
 use crate::parallel;
-use crate::platform::placement::place;
 use crate::platform::what_if::Change;
 use crate::platform::{HostId, Platform};
 use crate::progress::Progress;
+use crate::runtime::residents;
 use crate::stats::Interval;
 use crate::stats::distributions::normal_quantile;
 use crate::study::replays;
 use crate::study::scenario::{Conditions, Scenario};
-use crate::study::simulate::Options;
+use crate::study::simulate::{Options, has_memory_traffic};
 use crate::workload::Program;
 use crate::workload::mpi::MpiProgram;
 pub(crate) use traffic::Pattern;
@@ -99,15 +98,12 @@ impl Target {
     }
 
     fn new(ranks: u32, platform: Platform, options: &Options) -> Result<Self> {
-        let listed = options.hostfile.as_ref().map(|path| hostfile::read(path, &platform)).transpose()?;
-        Ok(Self { ranks, hosts: place(&listed.unwrap_or_else(|| platform.default_slots()), ranks), platform })
+        Ok(Self { ranks, hosts: options.hosts(&platform, ranks)?, platform })
     }
 
     /// The hosts that are used, each with its number of ranks.
     fn residents(&self) -> impl Iterator<Item = (HostId, u32)> {
-        let mut counts = vec![0; self.platform.hosts.len()];
-        self.hosts.iter().for_each(|host| counts[host.0 as usize] += 1);
-        self.platform.host_ids().zip(counts).filter(|host| host.1 > 0)
+        self.platform.host_ids().zip(residents(&self.platform, &self.hosts)).filter(|host| host.1 > 0)
     }
 
     fn fullest_host(&self) -> f64 {
@@ -146,7 +142,7 @@ impl Known<'_> {
 
     /// In a trace only messages contend for memory.
     fn computes_in_memory(&self) -> bool {
-        matches!(&self.series[0].1.workload.program, Program::Parametric(program) if program.totals().memory_bytes > 0.0)
+        has_memory_traffic(&self.series[0].1.workload)
     }
 
     /// Compute, imbalance and communication.

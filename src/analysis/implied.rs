@@ -7,7 +7,7 @@ use crate::timeline::{LaneKind, Span, Timeline};
 use crate::workload::graph::{TaskGraph, TaskId};
 
 /// None unless some task says where it ran: a time alone may be a mere estimate.
-pub(crate) fn timeline(graph: &TaskGraph) -> Option<Timeline> {
+pub(crate) fn recorded(graph: &TaskGraph) -> Option<Timeline> {
     let mut timeline = Timeline::default();
     for id in graph.ids() {
         let task = graph.task(id);

@@ -7,12 +7,12 @@ use rustc_hash::FxHashMap;
 
 use crate::slab::{NONE, Slab, prefetch};
 
-pub(in crate::runtime) type Key = [u32; 4];
+pub(super) type Key = [u32; 4];
 
 const LONGEST_LIST: usize = 16;
 
 #[derive(Default)]
-pub(in crate::runtime) struct KeyedQueue {
+pub(super) struct KeyedQueue {
     list: Vec<(Key, u32)>,
     index: Option<Box<Index>>,
 }
@@ -78,12 +78,12 @@ impl Index {
 
 impl KeyedQueue {
     #[inline]
-    pub(in crate::runtime) fn push(&mut self, key: Key, item: u32) {
+    pub(super) fn push(&mut self, key: Key, item: u32) {
         self.list.push((key, item));
     }
 
     /// Oldest first.
-    pub(in crate::runtime) fn iter(&self) -> impl Iterator<Item = (Key, u32)> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = (Key, u32)> {
         self.index.iter().flat_map(|index| index.iter()).chain(self.list.iter().copied())
     }
 
@@ -103,18 +103,18 @@ impl KeyedQueue {
     }
 
     #[inline]
-    pub(in crate::runtime) fn prefetch(&self) {
+    pub(super) fn prefetch(&self) {
         prefetch(self.list.as_ptr());
     }
 
-    pub(in crate::runtime) fn clear(&mut self) {
+    pub(super) fn clear(&mut self) {
         self.list.clear();
         self.index = None;
     }
 
     /// To be called before a search, which otherwise takes time in the length of the list.
     #[inline]
-    pub(in crate::runtime) fn prepare(&mut self) {
+    pub(super) fn prepare(&mut self) {
         if self.list.len() > LONGEST_LIST {
             self.index_list();
         }
@@ -135,7 +135,7 @@ impl KeyedQueue {
     }
 
     /// The oldest item with this key, after a number that is lower the older the item is.
-    pub(in crate::runtime) fn peek(&self, key: &Key) -> Option<(u64, u32)> {
+    pub(super) fn peek(&self, key: &Key) -> Option<(u64, u32)> {
         let indexed = self.index.as_ref().and_then(|index| Some(&index.entries[index.by_key.get(key)?.0]));
         let listed =
             || (u64::MAX / 2..).zip(&self.list).find(|entry| entry.1.0 == *key).map(|(age, entry)| (age, entry.1));
@@ -143,7 +143,7 @@ impl KeyedQueue {
     }
 
     #[inline]
-    pub(in crate::runtime) fn take(&mut self, key: &Key) -> Option<u32> {
+    pub(super) fn take(&mut self, key: &Key) -> Option<u32> {
         self.prepare();
         if let Some(item) = self.index.as_mut().and_then(|index| index.take(key)) {
             return Some(item);

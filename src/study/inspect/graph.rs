@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::analysis::anomalies::{self, Anomalies, Power};
-use crate::analysis::recorded;
+use crate::analysis::implied;
 use crate::error::Result;
 use crate::formats::source::Source;
 use crate::formats::{built_in, graph, timeline_csv};
@@ -76,7 +76,7 @@ impl Inspection {
         let Ok(source) = built_in::WORKLOADS.find(path) else { return Ok(None) };
         let (graph, mut timeline, mut warnings) = match graph::read(&source, threads)? {
             Some(graph) => {
-                let (timeline, warnings) = (recorded::timeline(&graph), graph.warnings.clone());
+                let (timeline, warnings) = (implied::recorded(&graph), graph.warnings.clone());
                 (Some(graph), timeline, warnings)
             }
             None if matches!(source, Source::File(_)) && timeline_csv::starts(&source.head()?) => {
@@ -144,7 +144,7 @@ impl GraphShape {
             critical_path: path.iter().map(|&id| graph.name(id).to_owned()).collect(),
             kernels,
             unconstrained: is_drawn
-                .then(|| Box::new(recorded::unconstrained(graph, |id| if is_timed { time(id) } else { flop(id) }))),
+                .then(|| Box::new(implied::unconstrained(graph, |id| if is_timed { time(id) } else { flop(id) }))),
         }
     }
 }

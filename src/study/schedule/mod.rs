@@ -1,39 +1,37 @@
 //! A task graph under one scheduler or all of them. The fields here are JSON keys of `prever simulate`.
 
+mod doubts;
+
 use std::collections::BTreeMap;
 
-use rand::RngExt;
 use serde::Serialize;
 
-use super::prediction::MachineUse;
-use super::replays::Distribution;
+use super::distribution::Distribution;
+use super::prediction::{Detail, MachineUse, Prediction};
 use super::simulate::Options;
-use crate::analysis::recorded;
+use crate::analysis::implied;
 use crate::error::{Error, Result};
 use crate::parallel;
 use crate::platform::Platform;
 use crate::platform::noise::Noise;
 use crate::platform::placement::Slots;
 use crate::progress::Progress;
-use crate::runtime::path::Observed;
 use crate::runtime::tasks::bounds::Bounds;
-use crate::runtime::tasks::costs::{Cost, TimeSource};
+use crate::runtime::tasks::costs::TimeSource;
 use crate::runtime::tasks::luck::Luck;
 use crate::runtime::tasks::schedulers::{Policy, Prepared};
 use crate::runtime::tasks::units::UnitId;
 use crate::runtime::tasks::{Execution, Setup};
-use crate::stats::generator;
 use crate::timeline::traffic::Traffic;
 use crate::timeline::{LaneKind, Timeline};
-use crate::units::{Bytes, FlopPerSec, significant};
+use crate::workload::Workload;
 use crate::workload::graph::TaskGraph;
+use doubts::Evidence;
 
 const EVERY_SCHEDULER: &str = "all";
 /// Unless told otherwise, a graph with noisy tasks runs this often, or until so many tasks have run.
 const USUAL_RUNS: usize = 101;
 const USUAL_TASKS_IN_ALL: usize = 300_000;
-/// Scaling a recorded time by more than this, either way, earns a warning.
-const DOUBTFUL_SCALING: f64 = 4.0;
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Schedule {
@@ -106,32 +104,19 @@ struct Trial {
     distribution: Option<Distribution>,
 }
 
-pub(super) struct Scheduled {
-    pub(super) makespan: f64,
-    pub(super) schedule: Schedule,
-    pub(super) machine: MachineUse,
-    pub(super) observed: Option<Observed>,
-    pub(super) warnings: Vec<String>,
-}
-
-pub(super) fn run(
-    graph: &TaskGraph,
+/// `graph` is that of the workload.
+pub(super) fn predict(
     platform: &Platform,
-    slots: &Slots,
+    workload: &Workload,
+    graph: &TaskGraph,
     options: &Options,
     progress: &Progress,
-) -> Result<Scheduled> {
-    let setup = Setup::new(graph, platform, slots)?;
-    let policies = match options.scheduler.as_deref() {
-        None => vec![if setup.is_mapped { Policy::InOrder } else { Policy::Heft }],
-        Some(EVERY_SCHEDULER) => Policy::ALL.into_iter().filter(|policy| policy.applies_to(&setup)).collect(),
-        Some(name) => {
-            let known = Policy::ALL.map(Policy::name).into_iter().chain([EVERY_SCHEDULER]);
-            vec![Policy::named(name).ok_or_else(|| Error::unknown("scheduler", name, known).at("--scheduler"))?]
-        }
-    };
+) -> Result<Prediction> {
+    let every_core = || platform.host_ids().map(|host| (host, platform.host(host).cores)).collect();
+    let slots = first_cores(options.listed_slots(platform)?.unwrap_or_else(every_core), options.cores)?;
+    let setup = Setup::new(graph, platform, &slots)?;
     let (mut best, mut schedulers) = (None::<Trial>, Vec::new());
-    for policy in policies {
+    for policy in policies(&setup, options.scheduler.as_deref())? {
         let trial = Trial::new(&setup, policy, options, progress)?;
         schedulers.push(trial.ranked(&setup));
         if best.as_ref().is_none_or(|best| trial.execution.makespan < best.execution.makespan) {
@@ -142,7 +127,8 @@ pub(super) fn run(
     let best = best.expect("eager applies to every graph");
     let execution = &best.execution;
     let resources = resources(&setup, execution);
-    let (time_sources, warnings) = evidence(&setup, execution, best.policy);
+    let evidence = Evidence::new(&setup, execution);
+    let warnings = evidence.warnings(&setup, execution, best.policy);
     let schedule = Schedule {
         tasks: graph.len(),
         scheduler: best.policy.name(),
@@ -152,12 +138,12 @@ pub(super) fn run(
         critical_path_s: best.bounds.critical_path,
         area_bound_s: best.bounds.area,
         gap: best.gap(),
-        time_sources,
+        time_sources: evidence.sources,
         resources,
         schedulers,
         traffic: options.keeps_timeline.then(|| execution.traffic(&setup).into()),
         timeline: options.keeps_timeline.then(|| {
-            recorded::with_dependencies(execution.timeline(&setup, best.policy.follows_mapping()), graph).into()
+            implied::with_dependencies(execution.timeline(&setup, best.policy.follows_mapping()), graph).into()
         }),
     };
     let used = setup
@@ -166,14 +152,38 @@ pub(super) fn run(
         .filter(|unit| schedule.resources[unit.at()].tasks > 0)
         .map(|unit| setup.units[unit].host)
         .collect();
-    let makespan = execution.makespan;
-    Ok(Scheduled {
-        makespan,
-        schedule,
-        observed: options.is_observed.then(|| execution.observed(&setup)),
-        machine: MachineUse::new(platform, used, best.execution.usage, makespan),
-        warnings,
+    let (makespan, observed) = (execution.makespan, options.is_observed.then(|| execution.observed(&setup)));
+    let machine = MachineUse::new(platform, used, best.execution.usage, makespan);
+    let prediction =
+        Prediction::new(platform, workload, makespan, Detail::Tasks(schedule), machine, observed, &warnings);
+    Ok(prediction.with_tolerance(platform, 0.0))
+}
+
+/// Those that a name, or the lack of one, stands for.
+fn policies(setup: &Setup, name: Option<&str>) -> Result<Vec<Policy>> {
+    Ok(match name {
+        None => vec![if setup.is_mapped { Policy::InOrder } else { Policy::Heft }],
+        Some(EVERY_SCHEDULER) => Policy::ALL.into_iter().filter(|policy| policy.applies_to(setup)).collect(),
+        Some(name) => {
+            let known = Policy::ALL.map(Policy::name).into_iter().chain([EVERY_SCHEDULER]);
+            vec![Policy::named(name).ok_or_else(|| Error::unknown("scheduler", name, known).at("--scheduler"))?]
+        }
     })
+}
+
+fn first_cores(mut slots: Slots, cores: Option<u32>) -> Result<Slots> {
+    let Some(wanted) = cores else { return Ok(slots) };
+    let mut left = wanted;
+    slots.retain_mut(|(_, count)| {
+        *count = left.min(*count);
+        left -= *count;
+        *count > 0
+    });
+    if left > 0 || wanted == 0 {
+        let problem = format!("the graph is to use {wanted} cores, and there are {}", wanted - left);
+        return Err(Error::new(problem, "ask for 1 up to that many, or enlarge the platform").at("--ranks"));
+    }
+    Ok(slots)
 }
 
 impl Trial {
@@ -192,18 +202,12 @@ impl Trial {
         let noise = asked.map_or_else(Noise::default, |_| setup.platform.noise);
         let mut distribution = None;
         if runs > 1 && (noise != Noise::default() || execution.is_noisy) {
-            let seeds: Vec<u64> = generator(options.seed).random_iter().take(runs).collect();
             progress.begin("simulating", runs as u64);
-            let makespan = |&seed: &u64| {
-                let run = prepared.run(setup, &Luck::draw(tasks, seed, noise), false, &Progress::default());
-                run.map(|run| run.makespan).inspect(|_| progress.advance(1))
-            };
-            let makespans: Vec<f64> =
-                parallel::map(&seeds, options.threads(), makespan).into_iter().collect::<Result<_>>()?;
-            let mut by_makespan: Vec<usize> = (0..runs).collect();
-            by_makespan.sort_by(|&a, &b| makespans[a].total_cmp(&makespans[b]));
-            (execution, bounds) = run_with(&Luck::draw(tasks, seeds[by_makespan[runs / 2]], noise))?;
-            distribution = Some(Distribution::new(makespans, true));
+            let luck = |seed| Luck::draw(tasks, seed, noise);
+            let makespan = |seed| prepared.run(setup, &luck(seed), false, &Progress::default()).map(|run| run.makespan);
+            let (all, median_seed) = Distribution::draw(runs, true, options, progress, makespan)?;
+            (execution, bounds) = run_with(&luck(median_seed))?;
+            distribution = Some(all);
         }
         Ok(Self { policy, planned: prepared.planned_makespan(), execution, bounds, distribution })
     }
@@ -239,85 +243,4 @@ fn resources(setup: &Setup, execution: &Execution) -> Vec<ResourceUse> {
         }
     };
     setup.units.ids().map(describe).collect()
-}
-
-/// Where the platform's rates and the tasks' times part ways: a model beats a rate, or a changed rate goes unused.
-fn doubts_of_rates(setup: &Setup, execution: &Execution) -> Vec<String> {
-    let some = |is_meant: &dyn Fn(&Cost) -> bool| {
-        let mut tasks = execution.costs(setup).filter(|(_, cost)| is_meant(cost));
-        let first = setup.graph.name(tasks.next()?.0);
-        Some(format!("{} of the tasks, such as `{first}`", 1 + tasks.count()))
-    };
-    let held = some(&|cost| cost.is_held && !cost.is_extrapolated)
-        .map(|tasks| format!("{tasks}, would beat `flop_rate` by their kernel's model, and are held to that rate"));
-    let unused = |key: &String| {
-        let (owner, rate) = key.rsplit_once('.')?;
-        let is_of_gpu = owner.ends_with(".gpu");
-        let ignores = |cost: &Cost| match cost.source {
-            TimeSource::KernelModel => !cost.is_held || (rate != "flop_rate" && !cost.is_extrapolated),
-            source => source == TimeSource::Given,
-        };
-        ["flop_rate", "vector_flop_rate", "memory_bandwidth"].contains(&rate).then_some(())?;
-        let tasks = some(&|cost| cost.is_on_gpu == is_of_gpu && ignores(cost))?;
-        Some(format!("--set {key} has no effect on {tasks}, whose times are given or come from kernel models"))
-    };
-    held.into_iter().chain(setup.platform.overridden.iter().filter_map(unused)).collect()
-}
-
-/// Where the tasks' times came from, and the doubts about them.
-fn evidence(setup: &Setup, execution: &Execution, policy: Policy) -> (BTreeMap<TimeSource, usize>, Vec<String>) {
-    let Setup { graph, platform, units, costs, .. } = setup;
-    let mut warnings: Vec<String> = costs
-        .idle_labels
-        .iter()
-        .map(|label| format!("tasks give times for `{label}`, which names nothing on this platform"))
-        .collect();
-    let (mut extrapolated, mut unscaled, mut stretch) = (Vec::new(), false, 1.0_f64);
-    let mut sources = BTreeMap::new();
-    for (task, cost) in execution.costs(setup) {
-        *sources.entry(cost.source).or_default() += 1;
-        extrapolated.extend(cost.is_extrapolated.then_some(task));
-        if let Some(record) =
-            graph.task(task).record.filter(|record| cost.source == TimeSource::Recorded && record.time > 0.0)
-        {
-            let scaling = (cost.time - graph.task_overhead) / record.time;
-            unscaled |= record.flop_rate == 0.0;
-            if record.flop_rate > 0.0 && scaling.max(1.0 / scaling) > stretch.max(1.0 / stretch) {
-                stretch = scaling;
-            }
-        }
-    }
-    if let Some(&first) = extrapolated.first() {
-        let (count, name, kernel) = (extrapolated.len(), graph.name(first), graph.kernel_name(first));
-        warnings.push(format!("{count} of the tasks, such as `{name}` ({kernel}), lie outside the sizes at which their kernel was measured"));
-    }
-    warnings.extend(doubts_of_rates(setup, execution));
-    if let Some((first, second, core)) = execution.core_clash(setup, policy.follows_mapping()) {
-        let (first, second, core) = (graph.name(first), graph.name(second), graph.places.get(core.0));
-        warnings.push(format!(
-            "`{first}` and `{second}` both name the core `{core}`, but run at once under {}; only in-order keeps \
-             one-core tasks to their core, and it needs `on` for every task",
-            policy.name()
-        ));
-    }
-    let remedy = "--set recorded_flop_rate=RATE says what a core of the recording machine counts as";
-    if unscaled {
-        let fastest = FlopPerSec(costs.fastest_core);
-        warnings.push(format!("the file gives times but no speed, so they are taken as those of the fastest core here, {fastest}; {remedy}"));
-    }
-    if stretch.max(1.0 / stretch) > DOUBTFUL_SCALING {
-        warnings.push(format!(
-            "recorded times are multiplied by as much as {} for the speed of these cores; {remedy}",
-            significant(stretch, 2)
-        ));
-    }
-    let overflow = |unit: UnitId| {
-        Some((unit, units.gpu(platform, unit)?.memory?))
-            .filter(|(unit, memory)| execution.peak_memory[unit.at()] > memory.0)
-    };
-    if let Some((unit, memory)) = units.ids().find_map(overflow) {
-        let (name, peak) = (units.name(platform, unit), Bytes(execution.peak_memory[unit.at()]));
-        warnings.push(format!("`{name}` would hold {peak} at once but has {memory}; evictions are not simulated, so the real run is slower"));
-    }
-    (sources, warnings)
 }

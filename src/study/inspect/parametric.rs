@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::inspection::GraphShape;
+use super::graph::GraphShape;
 use crate::error::Result;
 use crate::timeline::traffic::Traffic;
 use crate::workload::mpi::{Action, MpiProgram};

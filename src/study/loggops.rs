@@ -1,7 +1,7 @@
 //! A schedule or an MPI program under the LogGOPS model.
 
 use super::prediction::Prediction;
-use super::simulate::Options;
+use super::simulate::{Options, unpriced_memory};
 use crate::error::{Error, Result};
 use crate::platform::Platform;
 use crate::platform::loggops::{LogGops, PLAIN_PLATFORM};
@@ -52,6 +52,8 @@ fn caveats(platform: &Platform, workload: &Workload) -> Vec<String> {
     if workload.mpi().is_some() && platform.source == PLAIN_PLATFORM && platform.overridden.is_empty() {
         let warning = "with no platform, a flop takes 1 ns and memory traffic no time; give --platform, or --set cluster.flop_rate";
         warnings.push(warning.to_owned());
+    } else {
+        warnings.extend(unpriced_memory(platform, workload));
     }
     if let Program::Recording(recording) = &workload.program
         && recording.about.compute_uncertainty > 0.0

@@ -197,3 +197,15 @@ fn scaling_under_loggops_has_transfer_but_no_contention() {
     assert!(split["transfer"].as_f64().unwrap() >= 1e-3, "{split}");
     assert_eq!(split["network_contention"], 0.0);
 }
+
+#[test]
+fn crowded_hosts_and_free_memory_traffic_are_warned_of_as_in_the_default_model() {
+    // Four ranks on two cores take twice their 1 s, and their bytes no time.
+    let workload = "format = 1\n[[phase]]\nkind = \"compute\"\nflop = 1e9\nmemory_bytes = 1e12\n";
+    for model in [&[][..], &["--loggops=auto"]] {
+        let got = simulate(CLUSTER, workload, &[&["--ranks=4", "--set=cluster.nodes=1"], model].concat());
+        assert_has(&got, json!({"makespan_s": 2}));
+        let warnings = got["warnings"].to_string();
+        assert!(warnings.contains("(4 on 2)") && warnings.contains("no `memory_bandwidth`"), "{model:?}: {warnings}");
+    }
+}

@@ -101,6 +101,16 @@ fn a_platform_s_noise_hides_a_small_difference_however_many_runs_are_made() {
 }
 
 #[test]
+fn loggops_compares_noisy_platforms_by_one_run_each() {
+    let with_rate = |rate: &str| format!("{}[noise]\ncompute = 0.05\n", SLOW.replace("1 Gflop/s", rate));
+    let folder =
+        folder(&[("a", &with_rate("1 Gflop/s")), ("b", &with_rate("2 Gflop/s")), ("alone", "0 compute 6e9\n")]);
+    let results = json!([{"time_s": 6, "runs": 1, "within_noise": null}, {"time_s": 3, "runs": 1}]);
+    let want = json!({"winner": "b", "workloads": [{"results": results}]});
+    check(folder.path(), "compare alone --platform a --platform b --loggops auto", &want);
+}
+
+#[test]
 fn a_parameter_may_be_set_for_one_workload() {
     let workload = "format = 1\n[parameters]\nn = 1\n[[phase]]\nkind = \"compute\"\nflop = \"n * 1e9\"\n";
     let folder = folder(&[("a.toml", workload), ("b.toml", workload)]);

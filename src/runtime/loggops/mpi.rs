@@ -11,6 +11,7 @@ use crate::platform::collectives::Operation;
 use crate::platform::loggops::{NS_PER_S, Parameters};
 use crate::platform::{HostId, Platform};
 use crate::progress::Progress;
+use crate::runtime::diagnosis::crowding;
 use crate::runtime::keyed_queue::KeyedQueue;
 use crate::runtime::mpi::collectives::{Planner, Running, Step};
 use crate::runtime::mpi::{Post, open_key};
@@ -111,6 +112,7 @@ pub(crate) fn run_mpi(
     for (times, state) in replayed.ranks.iter_mut().zip(&run.driver.ranks) {
         (times.sleep, times.compute) = (state.sleep_s, (times.compute - state.sleep_s).max(0.0));
     }
+    replayed.warnings.splice(..0, crowding(platform, &residents));
     Ok(replayed)
 }
 

@@ -15,7 +15,7 @@ use crate::study::prediction::Prediction;
 use crate::study::provenance::Provenance;
 use crate::study::scenario::{Conditions, Scenario, distinct_warnings, run_all};
 
-/// On a platform that has noise, unless told otherwise.
+/// On a platform that has noise, unless told otherwise. LogGOPS has none.
 const USUAL_RUNS: Option<NonZeroU16> = NonZeroU16::new(9);
 
 pub(crate) fn compare(
@@ -38,7 +38,7 @@ pub(crate) fn compare(
         let workload = Conditions { parameters, ..conditions.clone() }.workload(path, ranks, progress)?;
         for platform in platforms {
             let mut scenario = conditions.on(Arc::clone(&workload), platform, ranks)?;
-            if scenario.platform.noise != Noise::default() {
+            if scenario.platform.noise != Noise::default() && scenario.options.loggops.is_none() {
                 scenario.options.runs = scenario.options.runs.or(USUAL_RUNS);
             }
             scenarios.push(scenario);

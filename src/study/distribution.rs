@@ -58,6 +58,13 @@ impl Distribution {
     }
 }
 
+/// The warning for several runs that were asked for on a platform with no noise. `outcome` is what they come to.
+pub(super) fn no_noise(outcome: &str) -> String {
+    format!(
+        "the platform has no noise, so {outcome}; calibrate it, or set noise.compute, noise.latency or noise.bandwidth"
+    )
+}
+
 /// One for each run. More runs begin with the same ones.
 pub(super) fn seeds(options: &Options, runs: usize) -> Vec<u64> {
     generator(options.seed).random_iter().take(runs).collect()

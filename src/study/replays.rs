@@ -1,6 +1,6 @@
 //! An MPI program on the engine. Where the platform has randomness, it is replayed several times.
 
-use super::distribution::{Distribution, seeds};
+use super::distribution::{Distribution, no_noise, seeds};
 use super::prediction::Prediction;
 use super::simulate::{Options, unpriced_memory};
 use crate::error::{Error, Result};
@@ -83,9 +83,10 @@ pub(super) fn run(
     progress: &Progress,
 ) -> Result<(Replayed, Option<Distribution>)> {
     let asked = options.runs.map(|runs| usize::from(runs.get()));
-    let has_noise = asked.is_some_and(|runs| runs > 1);
-    let noise = if has_noise || options.is_one_draw { platform.noise } else { Noise::default() };
-    let is_random = noise != Noise::default() || platform.mpi.tcp().is_some_and(|tcp| tcp.share_ratio > 1.0);
+    let wants_noise = asked.is_some_and(|runs| runs > 1);
+    let noise = if wants_noise || options.is_one_draw { platform.noise } else { Noise::default() };
+    let has_noise = noise != Noise::default();
+    let is_random = has_noise || platform.mpi.tcp().is_some_and(|tcp| tcp.share_ratio > 1.0);
     let runs = if is_random { asked.unwrap_or(USUAL_RUNS) } else { 1 };
     let watch = Watch { critical_path: options.is_observed, logged_events: options.logged_events };
     let replay = |seed: u64, watch: Watch, progress: &Progress| {
@@ -93,15 +94,15 @@ pub(super) fn run(
     };
     if runs == 1 {
         let mut replayed = replay(seeds(options, 1)[0], watch, progress)?;
-        if has_noise {
-            let warning = "the platform has no noise, so one run stands for all; calibrate it, or set noise.compute, \
-                noise.latency or noise.bandwidth";
-            replayed.warnings.push(warning.to_owned());
-        }
+        replayed.warnings.extend(wants_noise.then(|| no_noise("one run stands for all")));
         return Ok((replayed, None));
     }
     progress.begin("replaying", runs as u64 + 1);
     let makespan = |seed| replay(seed, Watch::default(), &Progress::default()).map(|run| run.makespan());
     let (distribution, median_seed) = Distribution::draw(runs, has_noise, options, progress, makespan)?;
-    Ok((replay(median_seed, watch, &Progress::default())?, Some(distribution)))
+    let mut median = replay(median_seed, watch, &Progress::default())?;
+    median
+        .warnings
+        .extend((wants_noise && !has_noise).then(|| no_noise("only TCP's shares vary and there is no interval")));
+    Ok((median, Some(distribution)))
 }

@@ -48,3 +48,19 @@ fn runs_without_noise_warn_and_a_percentage_is_refused() {
     let folder = folder_with(&[("platform", CLUSTER), ("trace", "0 compute 1e9")]);
     assert_refused(folder.path(), &[&SIMULATE[..], &["--set=noise.compute=5"]].concat(), &["write 0.05"]);
 }
+
+#[test]
+fn tcp_s_shares_alone_give_no_interval() {
+    let got = simulate(CLUSTER, "0 compute 1e9", &["--set=mpi.tcp.share_ratio=2", "--runs=9"]);
+    assert_close(&json!({"makespan_s": 1, "runs": 9}), &got, 1e-12, 0.0, "shares");
+    assert!(got["warnings"][0].as_str().unwrap().contains("no noise") && got.get("makespan_interval_s").is_none());
+}
+
+#[test]
+fn runs_of_a_task_graph_without_noise_warn_too() {
+    let graph = r#"{"tasks": [{"id": "a", "flop": 2e9}]}"#;
+    let got = simulate(CLUSTER, graph, &["--runs=9"]);
+    assert_eq!(got["makespan_s"], 2.0);
+    assert!(got["warnings"][0].as_str().unwrap().contains("no noise") && got.get("makespan_interval_s").is_none());
+    assert_eq!(simulate(CLUSTER, graph, &["--runs=9", "--set=noise.compute=0.1"])["warnings"], json!([]));
+}

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::distribution::Distribution;
+use super::distribution::{Distribution, no_noise};
 use super::prediction::{Detail, MachineUse, Prediction};
 use super::simulate::Options;
 use crate::analysis::implied;
@@ -128,7 +128,10 @@ pub(super) fn predict(
     let execution = &best.execution;
     let resources = resources(&setup, execution);
     let evidence = Evidence::new(&setup, execution);
-    let warnings = evidence.warnings(&setup, execution, best.policy);
+    let mut warnings = evidence.warnings(&setup, execution, best.policy);
+    if options.runs.is_some_and(|runs| runs.get() > 1) && best.distribution.is_none() {
+        warnings.push(no_noise("one run stands for all"));
+    }
     let schedule = Schedule {
         tasks: graph.len(),
         scheduler: best.policy.name(),

@@ -13,6 +13,9 @@ fn main() -> prever::Result<()> {
         let platform = Platform::load_with("fat-tree", &overrides)?;
         let prediction = prever::simulate(&platform, &workload, &Options::default())?;
         println!("{gigabits:>3} Gb/s: {:.3} s", prediction.makespan_s());
+        for warning in prediction.warnings() {
+            eprintln!("warning: {warning}");
+        }
     }
     Ok(())
 }

@@ -1,19 +1,39 @@
 //! Predicts how a parallel program will run before it runs.
 //!
-//! Load a [`Platform`] and a [`Workload`], each from a file or by a built-in name, and [`simulate`] one on the other.
-//! [`Overrides`] changes a platform as it is loaded, and [`Options`] how the workload is run. A [`Prediction`]
-//! serialises, with serde, to the keys of `prever simulate --json`. Bad input gives an [`Error`] that names its place and
-//! a remedy. `examples/bandwidth.rs` is a whole program.
+//! Load a [`Workload`] and a [`Platform`], each from a file or by a built-in name, and [`simulate`] one on the other.
 //!
 //! ```
-//! let platform = prever::Platform::load("fat-tree")?;
-//! let workload = prever::Workload::load("heat")?;
-//! let prediction = prever::simulate(&platform, &workload, &prever::Options::default())?;
+//! use prever::{Options, Overrides, Platform, Workload};
+//!
+//! let workload = Workload::load_for("halo3d", Some(64), &["n=256".to_owned()])?;
+//! let mut overrides = Overrides::default();
+//! overrides.ranks = workload.ranks(); // a cluster that may grow gets a core for each
+//! let platform = Platform::load_with("fat-tree", &overrides)?;
+//!
+//! let prediction = prever::simulate(&platform, &workload, &Options::default())?;
 //! println!("{} s", prediction.makespan_s());
+//! for warning in prediction.warnings() {
+//!     eprintln!("warning: {warning}");
+//! }
 //! # Ok::<(), prever::Error>(())
 //! ```
+//!
+//! | in `prever simulate` | here |
+//! |---|---|
+//! | `--ranks` | [`Workload::load_for`] and [`Overrides::ranks`]; for a task graph, [`Options::cores`] too |
+//! | `--set` with a bare key | [`Workload::load_for`] |
+//! | `--set` with a dotted key | [`Overrides::set`] |
+//! | `--tolerance X` | `network.tolerance=X` in [`Overrides::set`] |
+//! | `--cfg` | [`Overrides::simgrid_options`] |
+//! | `--hostfile`, `--scheduler`, `--runs`, `--seed`, `--loggops`, `--threads` | [`Options`] |
+//! | `--json` | a [`Prediction`], serialised with serde |
+//!
+//! Bad input gives an [`Error`] that names its place and a remedy. Nothing here prints or exits. Every type is `Send`
+//! and `Sync`, and a run changes neither its platform nor its workload, so one of each can serve many runs at once.
+//! `examples/bandwidth.rs` is a whole program.
 
 mod analysis;
+/// Public only so that the binary can call it. It is no part of the API, and may change in any release.
 #[doc(hidden)]
 pub mod cli;
 mod engine;

@@ -172,6 +172,15 @@ pub struct Platform {
     pub(crate) warnings: Vec<String>,
 }
 
+impl std::fmt::Debug for Platform {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Platform")
+            .field("source", &self.source)
+            .field("hosts", &self.hosts.len())
+            .finish_non_exhaustive()
+    }
+}
+
 impl Platform {
     pub(crate) fn calibration(&self) -> Calibration {
         Calibration::new(&self.calibrated, self.host_kinds.iter().any(|kind| kind.gpus.is_some()))

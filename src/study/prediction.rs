@@ -18,7 +18,9 @@ use crate::workload::Workload;
 
 const BUSIEST_LINKS: usize = 5;
 
-/// How a workload runs on a platform. It serialises with the keys of `prever simulate --json`.
+/// How a workload runs on a platform.
+///
+/// The methods give the main figures. Serialised with serde, it has every key of `prever simulate --json` but `format`.
 #[derive(Clone, Debug, Serialize)]
 pub struct Prediction {
     pub(crate) workload: String,
@@ -179,6 +181,25 @@ impl Prediction {
     /// Seconds from the start until the program has ended everywhere.
     pub fn makespan_s(&self) -> f64 {
         self.makespan_s
+    }
+
+    /// The least and the most seconds of the middle 90% of the runs, widened by any doubt about a recording's compute
+    /// times. None unless there is such doubt, or several runs were made with noise. The model's own error is not in it.
+    pub fn makespan_interval_s(&self) -> Option<[f64; 2]> {
+        self.distribution()?.makespan_interval_s
+    }
+
+    /// Seconds from the start until each rank has ended. Empty for a task graph.
+    pub fn rank_end_s(&self) -> &[f64] {
+        match &self.detail {
+            Detail::Ranks(ranks) => &ranks.rank_end_s,
+            Detail::Tasks(_) => &[],
+        }
+    }
+
+    /// How many messages were sent, with those inside collectives. For a task graph, the transfers between hosts.
+    pub fn messages(&self) -> u64 {
+        self.machine.messages
     }
 
     /// Joules drawn by all hosts, if the platform gives their power.

@@ -13,32 +13,33 @@ use crate::platform::{HostId, Platform};
 use crate::progress::Progress;
 use crate::workload::{Program, Workload};
 
-/// How a workload is run.
+/// How a workload is run. Start from [`Options::default`], and set the fields that differ.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
     /// A file that names each rank's host. Without one, the platform's own rule places the ranks.
     pub hostfile: Option<PathBuf>,
-    /// For a task graph, a name as for `--scheduler`.
+    /// For a task graph, a name as for `--scheduler`, such as `heft`.
     pub scheduler: Option<String>,
-    /// How many cores a task graph may use, from the first host on. Without a number, all of them.
+    /// How many cores a task graph may use, from the first host on. Without a number, all of them. It has no effect on
+    /// a program of ranks.
     pub cores: Option<u32>,
-    /// How often to run where the platform has noise. One run uses mean times.
+    /// How often to run with the platform's noise; the median run stands. One run uses mean times.
     pub runs: Option<NonZeroU16>,
-    /// Seed of that noise.
+    /// Seed of everything random. Equal options give equal predictions.
     pub seed: u64,
     /// Times messages by the LogGOPS model, with no contention for links. A GOAL schedule needs this.
     pub loggops: Option<LogGops>,
+    /// The most threads to use; without a number, one for each core. Results do not depend on it.
+    pub threads: Option<NonZeroUsize>,
     /// Whether the one run that `runs` asks for draws the noise, as a replicate does.
     pub(crate) is_one_draw: bool,
     /// Whether to keep a task graph's timeline, at a cost in time and memory.
     pub(crate) keeps_timeline: bool,
-    /// Asks for the like of an MPI program: how many of its states and messages to keep exactly.
+    /// Asks for an MPI program's timeline: how many of its states and messages to keep exactly.
     pub(crate) logged_events: Option<usize>,
-    /// Whether to find the critical path and the overlap, likewise.
+    /// Whether to find the critical path and the overlap, at a cost in time and memory.
     pub(crate) is_observed: bool,
-    /// The most threads for those runs; without a number, one for each core. Results do not depend on it.
-    pub threads: Option<NonZeroUsize>,
 }
 
 impl Options {
@@ -58,6 +59,11 @@ impl Options {
 }
 
 /// Predicts how `workload` runs on `platform`.
+///
+/// # Errors
+///
+/// If an option does not suit the workload, or the program cannot finish there: it deadlocks, needs a route that the
+/// platform lacks, or has a task that fits no host.
 pub fn simulate(platform: &Platform, workload: &Workload, options: &Options) -> Result<Prediction> {
     simulate_with_progress(platform, workload, options, &Progress::default())
 }

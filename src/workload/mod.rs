@@ -57,6 +57,12 @@ pub(crate) struct Parameter {
     pub(crate) origin: String,
 }
 
+impl std::fmt::Debug for Workload {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Workload").field("source", &self.source).field("ranks", &self.ranks()).finish_non_exhaustive()
+    }
+}
+
 impl Workload {
     /// None for a task graph or a GOAL schedule.
     pub(crate) fn mpi(&self) -> Option<&dyn MpiProgram> {

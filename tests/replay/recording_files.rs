@@ -102,7 +102,7 @@ fn a_file_cut_anywhere_is_known_to_be_cut() {
     let path = folder.path().join("trace");
     for length in 5..whole.len() {
         std::fs::write(&path, &whole[..length]).unwrap();
-        let error = prever::Workload::load(&path).err().expect("it is refused");
+        let error = prever::Workload::load(&path).expect_err("it is refused");
         assert!(error.problem().contains("cut short"), "at {length}: {error}");
     }
     let folder = folder_with(&[("platform", CLUSTER), ("trace", AS_TEXT.strip_suffix("end\n").unwrap())]);

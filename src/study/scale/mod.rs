@@ -165,7 +165,7 @@ pub(crate) fn scale(
     let base = (*first_ranks, Split::new(ladders[0]), real[0].makespan_s);
     let point = |at: usize| Point {
         hosts_used: real[at].machine.hosts_used,
-        makespan_interval_s: real[at].distribution().and_then(|runs| runs.makespan_interval_s),
+        makespan_interval_s: real[at].makespan_interval_s(),
         energy_j: real[at].machine.used_hosts_energy_j,
         cost: real[at].machine.cost,
         ..Point::new(series[at].0, Split::new(ladders[at]), real[at].makespan_s, growth[at], base)

@@ -118,7 +118,7 @@ impl<'a> Trial<'a> {
         let with_noise =
             |runs| simulate(&platform, &self.workload, &Options { runs: Some(runs), ..self.options.clone() });
         let noisy = settings.runs.map(with_noise).transpose()?;
-        let predicted_interval_s = noisy.and_then(|runs| runs.distribution()?.makespan_interval_s);
+        let predicted_interval_s = noisy.and_then(|runs| runs.makespan_interval_s());
         let predicted = Sample::new(vec![prediction.makespan_s.max(f64::MIN_POSITIVE)]);
         let ratio = Ratio::of_medians(&predicted, measured, Some(settings.seed))
             .ok_or_else(|| Error::new("the measured times are too small to divide by", "check their unit"))?;

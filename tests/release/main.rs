@@ -5,6 +5,7 @@ mod common;
 mod compatibility;
 mod documents;
 mod help;
+mod layers;
 mod library;
 mod limits;
 mod output;

@@ -7,7 +7,7 @@ use crate::common::{assert_refused, folder_with, in_repository, prever, read_jso
 use crate::{MARKUP, folder, page, run, words};
 
 /// Each with the figures that it has at least.
-const KINDS: [(&str, usize); 43] = [
+const KINDS: [(&str, usize); 44] = [
     ("simulate <b>.trace --platform p.toml --explain", 6),
     ("simulate halo3d --platform fat-tree --ranks 27 --runs 9 --set noise.compute=0.05", 6),
     ("simulate heat --loggops L=2500", 5),
@@ -17,6 +17,7 @@ const KINDS: [(&str, usize); 43] = [
     ("inspect denoise", 3),
     ("inspect cholesky", 3),
     ("inspect halo3d --ranks 27", 2),
+    ("inspect farm --ranks 8", 2),
     ("inspect fat-tree", 3),
     ("inspect g.txt", 2),
     ("scale halo2d --platform ethernet --ranks 1,4,32 --runs 3 --set noise.compute=0.2", 4),

@@ -1,11 +1,13 @@
 //! What `inspect` says about a parametric workload. Its fields are that command's JSON keys.
 
+use std::collections::VecDeque;
+
 use serde::Serialize;
 
 use super::graph::GraphShape;
 use crate::error::Result;
 use crate::timeline::traffic::Traffic;
-use crate::workload::mpi::{Action, MpiProgram};
+use crate::workload::mpi::{ANY_SOURCE, Action, Completion, Envelope, MpiProgram, Rank};
 use crate::workload::parametric::totals::Totals;
 use crate::workload::{Program, Recipe, Workload};
 
@@ -51,14 +53,80 @@ impl<'a> WorkloadDescription<'a> {
 }
 
 /// Without the messages of collectives, which depend on the platform.
+///
+/// A farm's master can answer only a worker that has sent its result. So the ranks take turns, and none gets past a
+/// blocking receive before its message is sent.
 fn traffic(program: &dyn MpiProgram) -> Result<Traffic> {
-    let (mut traffic, mut actions) = (Traffic::new(program.ranks() as usize), program.start());
-    for rank in 0..program.ranks() {
+    let ranks = program.ranks() as usize;
+    let (mut traffic, mut actions) = (Traffic::new(ranks), program.start());
+    let (mut unread, mut awaited) = (vec![VecDeque::new(); ranks], vec![None; ranks]);
+    let fits = |wanted: &Envelope, sent: &Envelope| {
+        wanted.tag == sent.tag && [sent.source, ANY_SOURCE].contains(&wanted.source)
+    };
+    let mut ready: VecDeque<Rank> = (0..program.ranks()).collect();
+    while let Some(rank) = ready.pop_front() {
         while let Some((action, _)) = actions.next(rank)? {
-            if let Action::Send { envelope, bytes, .. } = action {
-                traffic.add([rank, envelope.destination], bytes, false);
+            match action {
+                // Phases pair these only with receives that do not block either.
+                Action::Send { envelope, bytes, completion: Completion::Later } => {
+                    traffic.add([rank, envelope.destination], bytes, false);
+                }
+                Action::Send { envelope, bytes, .. } => {
+                    let to = envelope.destination;
+                    traffic.add([rank, to], bytes, false);
+                    match awaited[to as usize].take_if(|wanted| fits(wanted, &envelope)) {
+                        Some(_) => ready.push_back(to),
+                        None => unread[to as usize].push_back(envelope),
+                    }
+                    // Its turn ends, so that few messages lie unread.
+                    ready.push_back(rank);
+                    break;
+                }
+                Action::Receive { envelope, completion: Completion::Now, .. } => {
+                    let Some(at) = unread[rank as usize].iter().position(|sent| fits(&envelope, sent)) else {
+                        awaited[rank as usize] = Some(envelope);
+                        break;
+                    };
+                    unread[rank as usize].remove(at);
+                }
+                _ => {}
             }
         }
     }
     Ok(traffic)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn counts(name: &str, ranks: u32, parameters: &[&str]) -> Vec<Vec<u64>> {
+        let parameters: Vec<String> = parameters.iter().map(|&text| text.to_owned()).collect();
+        let workload = Workload::load_for(name, Some(ranks), &parameters).unwrap();
+        let matrix = traffic(workload.mpi().unwrap()).unwrap().matrix;
+        matrix.iter().map(|row| row.iter().map(|volume| volume.messages).collect()).collect()
+    }
+
+    #[test]
+    fn a_farm_sends_each_task_and_each_result() {
+        // In each of two batches, a worker gets four tasks and then the word to stop.
+        for order in ["dynamic=true", "dynamic=false"] {
+            let want = [[0, 10, 10, 10], [8, 0, 0, 0], [8, 0, 0, 0], [8, 0, 0, 0]];
+            assert_eq!(counts("farm", 4, &["tasks=12", "iterations=2", order]), want, "{order}");
+        }
+    }
+
+    #[test]
+    fn every_message_of_the_closed_form_is_counted() {
+        for name in ["halo2d", "halo3d", "wavefront", "farm", "hpl", "hpcg"] {
+            let Program::Parametric(program) = Workload::load_for(name, Some(12), &[]).unwrap().program else {
+                panic!()
+            };
+            assert_eq!(
+                counts(name, 12, &[]).concat().iter().sum::<u64>(),
+                program.totals().point_to_point_messages,
+                "{name}"
+            );
+        }
+    }
 }

@@ -32,14 +32,21 @@
 //! and `Sync`, and a run changes neither its platform nor its workload, so one of each can serve many runs at once.
 //! `examples/bandwidth.rs` is a whole program.
 
+// A fuzzer's build leaves the command line out, which halves it.
+#![cfg_attr(fuzzing, allow(unused))]
+
 mod analysis;
 /// Public only so that the binary can call it. It is no part of the API, and may change in any release.
+#[cfg(not(fuzzing))]
 #[doc(hidden)]
 pub mod cli;
 mod engine;
 mod error;
 mod files;
 mod formats;
+#[cfg(any(fuzzing, test))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod lists;
 mod measure;
 mod models;

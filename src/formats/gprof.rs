@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::source::filled_lines;
 use crate::error::{Error, Result, excerpt};
 
 #[derive(Clone, Debug, Default)]
@@ -40,7 +41,7 @@ fn heading(line: &str) -> Option<Part> {
 }
 
 pub(crate) fn is_profile(text: &str) -> bool {
-    text.lines().any(|line| heading(line).is_some())
+    filled_lines(text).any(|(_, line)| heading(line).is_some())
 }
 
 /// The leading words that are figures, such as `0.25`, `3/7` or `1+3`, and the rest of the line.
@@ -151,7 +152,7 @@ impl Reader {
 /// A caller that the file does not list has a position beyond the last function.
 pub(crate) fn read(source: &str, text: &str) -> Result<Profile> {
     let (mut reader, mut part, mut seen, mut sample_s) = (Reader::default(), None, Vec::new(), None);
-    for (number, line) in (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty()) {
+    for (number, line) in filled_lines(text) {
         let is_row = line.starts_with(|c: char| c.is_ascii_digit() || "[-<".contains(c));
         if let Some(next) = heading(line) {
             if seen.contains(&next) {

@@ -79,8 +79,12 @@ impl Source {
     }
 }
 
-/// The lines that are neither blank nor comments, trimmed, each after its number. Any system's line ends count.
+/// The lines that are not blank, trimmed, each after its number. Any system's line ends count.
+pub(super) fn filled_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    (1..).zip(text.lines().flat_map(|line| line.split('\r')).map(str::trim)).filter(|(_, line)| !line.is_empty())
+}
+
+/// As [`filled_lines`], less the comments.
 pub(super) fn meaningful_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim);
-    (1..).zip(lines).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+    filled_lines(text).filter(|(_, line)| !line.starts_with('#'))
 }

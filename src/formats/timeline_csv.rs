@@ -18,7 +18,7 @@ pub(crate) fn starts(text: &str) -> bool {
 /// Also returns what the reader left out or assumed.
 pub(crate) fn read(path: &Path) -> Result<(Timeline, Vec<String>)> {
     let table = Table::read(path, &COLUMNS)?;
-    let (subject, kernel, resource) = (table.column("subject")?, table.column("kernel")?, table.column("resource")?);
+    let (subject, kernels, resources) = (table.column("subject")?, table.groups("kernel")?, table.groups("resource")?);
     let (starts, ends, amounts) =
         (table.numbers("start_s")?.values, table.numbers("end_s")?.values, table.numbers("amount")?.values);
     let mut timeline = Timeline::default();
@@ -28,7 +28,7 @@ pub(crate) fn read(path: &Path) -> Result<(Timeline, Vec<String>)> {
                 Error::new("this row ends before it starts, or its amount is negative", "correct it or remove it");
             return Err(error.at(table.place(row)));
         }
-        let (kernel, resource) = (table.cell(row, kernel), table.cell(row, resource));
+        let (kernel, resource) = (kernels.label_of(row), resources.label_of(row));
         let span = Span {
             lane: timeline.lane(
                 resource,
@@ -42,6 +42,6 @@ pub(crate) fn read(path: &Path) -> Result<(Timeline, Vec<String>)> {
         };
         timeline.spans.push(span);
     }
-    let doubts = ["kernel", "resource"].into_iter().filter_map(|column| table.groups(column).ok()?.doubt());
+    let doubts = [kernels, resources].into_iter().filter_map(|column| column.doubt());
     Ok((timeline, table.notes().iter().cloned().chain(doubts).collect()))
 }

@@ -60,7 +60,9 @@ impl Workload {
             return Err(no_parameter(assignment));
         }
         let head = source.head()?;
-        if platform::is_platform(&head) {
+        if head.is_empty() {
+            return Err(Error::new("the file is empty", "check that it was saved").at(source));
+        } else if platform::is_platform(&head) {
             return Err(Error::new("this is a platform, not a workload", "give it after --platform").at(source));
         }
         let mut warnings = Vec::new();

@@ -12,7 +12,7 @@ use super::queueing::Servers;
 use crate::error::{Error, Result, excerpt};
 
 /// Bounds the memory that the markings of a net with many places take.
-const MOST_TOKEN_COUNTS: usize = 200_000_000;
+const MOST_TOKEN_COUNTS: usize = 64_000_000;
 
 /// A place and a positive number of tokens.
 pub(crate) type Arc = (usize, u32);

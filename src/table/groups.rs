@@ -14,6 +14,10 @@ pub(crate) struct Groups {
 }
 
 impl Groups {
+    pub(crate) fn label_of(&self, row: usize) -> &str {
+        &self.labels[self.of_row[row] as usize]
+    }
+
     /// One value for each row becomes one list for each group.
     pub(crate) fn split(&self, values: &[f64]) -> Vec<Vec<f64>> {
         let mut lists = vec![Vec::new(); self.labels.len()];

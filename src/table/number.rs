@@ -21,7 +21,8 @@ enum Mark {
 impl Written {
     fn parse(cell: &str) -> Option<Self> {
         let plain: String = cell.nfkc().map(|c| if c == '−' { '-' } else { c }).collect();
-        let symbol = unit_of(&plain);
+        let plain = plain.trim_end();
+        let symbol = unit_of(plain);
         let digits = plain[..plain.len() - symbol.len()].trim();
         let unit = if symbol.is_empty() { None } else { Some(Unit::parse(symbol)?) };
         let (with_point, with_comma) = (read_with(digits, '.', ','), read_with(digits, ',', '.'));

@@ -28,7 +28,8 @@ pub(crate) struct Communicator {
 }
 
 impl Communicator {
-    pub(crate) fn new(members: Vec<Rank>) -> Self {
+    pub(crate) fn new(mut members: Vec<Rank>) -> Self {
+        members.shrink_to_fit();
         let mut by_rank: Vec<u32> = (0..index(members.len())).collect();
         by_rank.sort_unstable_by_key(|&place| members[place as usize]);
         Self { members, by_rank }
@@ -36,6 +37,12 @@ impl Communicator {
 
     pub(crate) fn members(&self) -> &[Rank] {
         &self.members
+    }
+
+    /// A rank that is a member twice, which a sound communicator does not have.
+    pub(crate) fn repeated(&self) -> Option<Rank> {
+        let rank = |place: u32| self.members[place as usize];
+        self.by_rank.windows(2).find(|pair| rank(pair[0]) == rank(pair[1])).map(|pair| rank(pair[0]))
     }
 
     pub(crate) fn place_of(&self, rank: Rank) -> Option<u32> {

@@ -77,6 +77,7 @@ fn compressed_files() {
         (AS_WORKLOAD, "{\"format\": 1, \"tasks\": [", "512 MiB"),
         (AS_WORKLOAD, "0 init\n0 compute 1", "32 MiB"),
         (AS_WORKLOAD, "prever recording 1\nranks 1", "256 MiB"),
+        ("simulate input --loggops auto", "num_ranks 1\nrank 0 {", "512 MiB"),
         ("stats summary input", "time_s\n1", "512 MiB"),
     ] {
         fs::write(folder.path().join("input"), inflating(start)).unwrap();
@@ -147,4 +148,48 @@ fn products_of_lists() {
         format!("format = 1\nworkload = 'halo3d'\nplatform = 'ethernet'\n[factors]\nn = {range}\nflop = {range}\n");
     refused("sweep input --output runs", &study, "a million runs");
     refused("model queue --arrival-rate 1 --service-rate 1 --servers 4000000000", "", "10000000");
+}
+
+#[test]
+fn networks() {
+    let tree = "topology='FAT_TREE' topo_parameters='2;4,4;1,2;1,400000000'";
+    let nodes = "prefix='n' suffix='' radical='0-15' speed='1Gf' bw='1GBps' lat='1us'";
+    refused(AS_PLATFORM, &zone(&format!("<cluster id='c' {nodes} {tree}/>")), "134217728");
+    let hosts: String = (0..5000).map(|n| format!("<host id='h{n}' speed='1Gf'/>")).collect();
+    refused(AS_PLATFORM, &zone(&hosts).replace("Full", "Floyd"), "4096");
+}
+
+#[test]
+fn amounts() {
+    refused(AS_WORKLOAD, "0 send 1 0 1e16\n1 recv 0 0 1e16\n", "1e15");
+    refused(AS_WORKLOAD, "0 compute 1e31\n", "1e30");
+    refused(AS_WORKLOAD, "0 sleep 1e13\n", "1e12");
+    let send = "call MPI_Send\nsend to=1 size=2000000000000000";
+    refused(AS_WORKLOAD, &format!("prever recording 1\nranks 2\nrank 0\n{send}\nend\n"), "1000000000000000 B");
+}
+
+/// A few bytes in a recording make a communicator of a million ranks.
+#[test]
+fn members_of_communicators() {
+    const RANKS: usize = 1 << 20;
+    let number = |value: usize| {
+        let groups = (0..).map(|at| value >> (7 * at)).take_while(|&rest| rest > 0);
+        groups.map(|rest| (rest & 127) as u8 | if rest > 127 { 128 } else { 0 }).collect::<Vec<u8>>()
+    };
+    let define = |id: u8| [&[3, id][..], &[id; 8], &[1, 0], &number(RANKS), &[2]].concat();
+    let stream: Vec<u8> = (1..100).flat_map(define).collect();
+    let lengths = format!("{}{}", stream.len(), ",0".repeat(RANKS - 1));
+    let header = format!("{{\"ranks\": {RANKS}, \"calls\": [], \"stream_bytes\": [{lengths}]}}");
+    let file = [&b"\x89prever trace\r\n\x1a\x01"[..], &number(header.len()), header.as_bytes(), &stream].concat();
+    let folder = folder_with(&[]);
+    fs::write(folder.path().join("input"), file).unwrap();
+    refused_in(folder.path(), AS_WORKLOAD, "67108864");
+}
+
+#[test]
+fn markings_of_a_wide_net() {
+    let places: String = (0..1000).map(|n| format!("{{name = 'p{n}'}},")).collect();
+    let source = "{name = 't', rate = 1, outputs = {p0 = 1}}";
+    let net = format!("format = 1\nmodel = 'gspn'\n[input]\nplaces = [{places}]\ntransitions = [{source}]\n");
+    refused("model solve input", &net, "limit of 64000;");
 }

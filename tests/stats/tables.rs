@@ -45,6 +45,7 @@ fn doubtful_tables_are_refused_at_their_line() {
         ("a,time_s\r\n\"x\",1\r\n\r\ny,NaN\r\n", &["t.csv:4", "NaN"]),
         ("a,time_s\nx,timeout\nx,1\nx,2\nx,3\n", &["t.csv:2", "timeout"]),
         ("run time_s ranks\n1   2.5    8\n2          8\n3   2.7    8\n", &["t.csv:3", "2 cells"]),
+        ("é\"é \n", &["t.csv"]),
         ("a,time_s\nx,1\nx,\n", &["t.csv:3", "empty"]),
         ("a,time_s\nx,1,5\nx,2,5\n", &["t.csv:2", "3 cells"]),
         ("a,time_s\nx,\"1,024\"\nx,\"2,048\"\n", &["t.csv:2", "1024 or 1.024"]),

@@ -103,3 +103,14 @@ fn a_simulated_timeline_reads_back() {
     let makespan = json(folder.path(), &simulate)["makespan_s"].take();
     assert_has(&json(folder.path(), &["inspect", "run.csv"])["measured_s"], makespan);
 }
+
+#[test]
+fn an_accent_that_is_stored_apart_makes_no_second_kernel() {
+    let row = |task: u32| {
+        let kernel = if task == 0 { "re\u{301}duire" } else { "r\u{e9}duire" };
+        format!("t{task},{kernel},cpu0,1,{task},{}\n", task + 1)
+    };
+    let table = format!("subject,kernel,resource,amount,start_s,end_s\n{}", (0..12).map(row).collect::<String>());
+    let got = json(folder_with(&[("run.csv", &table)]).path(), &["inspect", "run.csv"]);
+    assert_eq!(got["anomalies"]["judged"], 12);
+}

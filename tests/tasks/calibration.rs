@@ -92,6 +92,20 @@ fn a_bad_table_is_refused_and_nothing_is_written() {
     assert_refused(folder_with(&[]).path(), &CALIBRATE, &["no copy.csv"]);
 }
 
+#[test]
+fn a_kernel_that_is_typed_in_two_ways_is_one_or_is_pointed_out() {
+    let kernels_of = |second: &str| {
+        let folder = tables();
+        let rows = format!("kernel,size,flop,bytes,time_s\nr\u{e9}duire,1,1,1,1\n{second},2,2,2,2\n");
+        fs::write(folder.path().join("cpu_kernels.csv"), rows).unwrap();
+        let warnings = json(folder.path(), &CALIBRATE)["warnings"].to_string();
+        let written = fs::read_to_string(folder.path().join("node.toml")).unwrap();
+        (written.matches("duire\"").count(), warnings.contains("spell them alike"))
+    };
+    assert_eq!(kernels_of("re\u{301}duire"), (1, false));
+    assert_eq!(kernels_of("R\u{e9}duire"), (2, true));
+}
+
 /// The stand-in "compiles" the probe into a shell script, so this tests all but the probe itself.
 #[test]
 fn the_probe_is_built_run_and_read() {

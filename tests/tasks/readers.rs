@@ -81,6 +81,11 @@ fn a_dot_edge_keeps_its_bytes() {
 }
 
 #[test]
+fn comments_in_dot_end_where_graphviz_ends_them() {
+    assert_has(&inspect("digraph {\r a -> b // one\r b -> c /*/ -> d */\r}"), json!({"tasks": 3, "edges": 2}));
+}
+
+#[test]
 fn writing_dot_says_what_is_lost() {
     let convert = |task: &Value, format| {
         let mut graph = json!({"tasks": [task]});

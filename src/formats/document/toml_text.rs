@@ -18,6 +18,8 @@ impl Node {
             let line = text.get(start..).and_then(|rest| rest.lines().next()).unwrap_or("");
             if let Some(odd) = line.chars().take(40).find(|&c| !c.is_ascii() || c == '\r') {
                 problem += &format!(" (the line holds the character U+{:04X})", u32::from(odd));
+            } else if text.trim_start().starts_with("```") {
+                problem += " (the file opens with a Markdown fence)";
             }
             Error::new(problem, remedy).at(lines.origin(start))
         })?;

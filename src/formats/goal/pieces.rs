@@ -10,8 +10,8 @@ use crate::progress::Progress;
 
 /// Small enough to stay in a core's cache from being read until it is parsed.
 pub(super) const USUAL_BYTES: usize = 256 << 10;
-/// So that a block's words can be numbered in 31 bits.
-const MOST_BYTES: usize = 1 << 30;
+/// A block is held whole. Its words are numbered in 31 bits.
+const MOST_BYTES: usize = 512 << 20;
 
 pub(super) struct Pieces<'a> {
     source: &'a Source,
@@ -50,10 +50,11 @@ impl<'a> Pieces<'a> {
                 self.stream = Some(stream);
                 return Ok(Some((self.count, length)));
             } else if filled >= MOST_BYTES {
-                let problem = format!("one rank's block has over {} GiB of text", MOST_BYTES >> 30);
+                let problem = format!("one rank's block has over {} MiB of text", MOST_BYTES >> 20);
                 return Err(Error::new(problem, "check for a missing `}`, or shorten the schedule").at(self.source));
             }
             wanted = (wanted + wanted / 2).min(MOST_BYTES);
+            buffer.reserve_exact(wanted.saturating_sub(buffer.len()));
             buffer.resize(buffer.len().max(wanted), 0);
         }
     }

@@ -30,7 +30,7 @@ struct Header {
 }
 
 /// The first byte is no UTF-8, so the head of the file has a stand-in for it.
-pub(super) fn starts(head: &str) -> bool {
+pub(crate) fn starts(head: &str) -> bool {
     head.starts_with("\u{fffd}prev")
 }
 

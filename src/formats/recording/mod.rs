@@ -1,7 +1,7 @@
 //! Recordings of MPI programs, as `docs/recordings.md` defines them, as text, and from OTF2.
 
 pub(crate) mod binary;
-mod otf2;
+pub(crate) mod otf2;
 pub(crate) mod simgrid;
 pub(crate) mod text;
 

@@ -69,9 +69,11 @@ fn listed_files(list: &Source) -> Result<Vec<Source>> {
     let beside = PathBuf::from(list.to_string()).parent().unwrap_or(Path::new("")).to_owned();
     let Some((line, first)) = meaningful_lines(&text).next() else { return Ok(Vec::new()) };
     let Some(folder) = [PathBuf::new(), beside].into_iter().find(|folder| folder.join(first).is_file()) else {
-        let problem = format!("`{}` is neither a line of a trace nor the name of a file", excerpt(first));
-        return Err(Error::new(problem, "a trace has lines like `0 compute 1e9`; a list, one file name a line")
-            .at_line(list, line));
+        // This reader is the last that is tried.
+        let problem = format!("no kind of workload starts with `{}`, and no file has that name", excerpt(first));
+        let remedy = "remove what is no part of the workload; a trace has lines like `0 compute 1e9`, a list one \
+                      file name a line, a task graph opens with `{` or `digraph`, and a TOML workload has `[[phase]]`";
+        return Err(Error::new(problem, remedy).at_line(list, line));
     };
     let names: IndexSet<&str, rustc_hash::FxBuildHasher> = meaningful_lines(&text).map(|line| line.1).collect();
     Ok(names.into_iter().map(|name| Source::File(folder.join(name))).collect())

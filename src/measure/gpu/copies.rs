@@ -46,9 +46,9 @@ pub(super) fn curves(table: &Table) -> Result<[CopyCurve; 2]> {
 
 /// An overhead that was not measured is 0.
 pub(super) fn overheads(table: &Table, to_gpu: &CopyCurve, to_host: &CopyCurve) -> Result<GpuOverheads> {
-    let (what, times) = (table.column("what")?, times(table)?);
+    let (what, times) = (table.groups("what")?, times(table)?);
     let measured = |name: &str| {
-        typical((0..table.len()).filter(|&row| table.cell(row, what).eq_ignore_ascii_case(name)).map(|row| times[row]))
+        typical((0..table.len()).filter(|&row| what.label_of(row).eq_ignore_ascii_case(name)).map(|row| times[row]))
     };
     let or_zero = |name| measured(name).unwrap_or(0.0);
     let (launch, submit_kernel) = (or_zero("kernel"), or_zero("submit_kernel"));

@@ -34,14 +34,14 @@ impl Timing {
     pub(super) fn all_in(table: &Table) -> Result<Vec<Self>> {
         let optional = |name| table.column(name).ok().map(|_| amounts(table, name)).transpose();
         let (kernel, sizes) =
-            (table.column("kernel")?, column_where(table, "size", |size| size > 0.0, "not above zero")?);
+            (table.groups("kernel")?, column_where(table, "size", |size| size > 0.0, "not above zero")?);
         let (flop, bytes, times) = (amounts(table, "flop")?, amounts(table, "bytes")?, times(table)?);
         let (submits, counts, workers, dates) =
             (optional("submit_s")?, optional("count")?, optional("workers")?, optional("at_s")?);
         let timing = |row: usize| {
             let cell = |column: &Option<Vec<f64>>| column.as_ref().map(|values| values[row]);
             Self {
-                kernel: table.cell(row, kernel).to_owned(),
+                kernel: kernel.label_of(row).to_owned(),
                 size: sizes[row],
                 flop: flop[row],
                 bytes: bytes[row],

@@ -15,7 +15,7 @@ use crate::workload::mpi::{ANY_TAG, Communicator, CommunicatorId, MOST_RANKS, Ra
 const CHUNK_BYTES: usize = 4096;
 const MOST_BYTES: u64 = 1_000_000_000_000_000;
 /// Summed over the communicators.
-const MOST_MEMBERS: usize = 1 << 27;
+const MOST_MEMBERS: usize = 1 << 26;
 pub(super) const MOST_CALL_NAMES: u64 = 1 << 16;
 
 #[derive(Default)]
@@ -68,16 +68,17 @@ impl Builder {
 
     /// A new communicator of these ranks of the world, in its order.
     pub(crate) fn communicator(&mut self, members: impl IntoIterator<Item = Rank>) -> Result<CommunicatorId> {
-        let (mut listed, mut seen) = (Vec::new(), FxHashSet::default());
-        for rank in members {
-            self.check_rank(rank)?;
-            require(seen.insert(rank), || format!("rank {rank} is twice in one communicator"))?;
-            listed.push(rank);
-        }
+        // Among one more than there are ranks, one is sure to be twice.
+        let listed: Vec<Rank> = members.into_iter().take(self.ranks as usize + 1).collect();
+        listed.iter().try_for_each(|&rank| self.check_rank(rank))?;
         require(!listed.is_empty(), || "a communicator has no member".to_owned())?;
         self.members += listed.len();
         require(self.members <= MOST_MEMBERS, || format!("the communicators have over {MOST_MEMBERS} members in all"))?;
-        self.communicators.push(Communicator::new(listed));
+        let communicator = Communicator::new(listed);
+        communicator
+            .repeated()
+            .map_or(Ok(()), |rank| require(false, || format!("rank {rank} is twice in one communicator")))?;
+        self.communicators.push(communicator);
         Ok(CommunicatorId(index(self.communicators.len() - 1)))
     }
 

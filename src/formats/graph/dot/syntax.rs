@@ -74,12 +74,12 @@ impl<'a> Parser<'a> {
     fn peek(&mut self) -> &'a str {
         loop {
             self.rest = self.rest.trim_start();
-            let end = match self.rest.as_bytes() {
-                [b'#', ..] | [b'/', b'/', ..] => "\n",
-                [b'/', b'*', ..] => "*/",
+            let comment = match self.rest.as_bytes() {
+                [b'#', ..] | [b'/', b'/', ..] => self.rest.split_once(['\n', '\r']),
+                [b'/', b'*', ..] => self.rest[2..].split_once("*/"),
                 _ => return self.rest,
             };
-            self.rest = self.rest[1..].split_once(end).map_or("", |parts| parts.1);
+            self.rest = comment.map_or("", |(_, rest)| rest);
         }
     }
 

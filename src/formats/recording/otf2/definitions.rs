@@ -1,11 +1,10 @@
 //! An archive's clock, ranks, hosts, regions and communicators.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
-use super::printer::{after, leading_number, name, number, print, reference, word};
+use super::printer::{Listing, after, leading_number, name, number, reference, word};
 use super::unexpected;
 use crate::error::{Error, Result};
 use crate::names::Names;
@@ -60,9 +59,9 @@ struct System {
 }
 
 impl Definitions {
-    pub(super) fn read(anchor: &Path) -> Result<Self> {
+    pub(super) fn read(list: Listing) -> Result<Self> {
         let (mut all, mut system) = (Self::default(), System::default());
-        print(anchor, &["--show-global-defs"], |line| all.add(line, &mut system).ok_or_else(|| unexpected(line)))?;
+        list(&["--show-global-defs"], &mut |line| all.add(line, &mut system).ok_or_else(|| unexpected(line)))?;
         all.find_ranks(system);
         if all.ticks_per_second == 0 || all.locations.is_empty() {
             return Err(Error::new("the archive defines no clock, or no process", "check it with otf2-print -G"));

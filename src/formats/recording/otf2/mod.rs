@@ -27,6 +27,7 @@ use calls::{Effect, History, What};
 use collectives::Collectives;
 use communicators::Communicators;
 use definitions::Definitions;
+use printer::Listing;
 
 /// The anchor file that `path` is, or the only one in that folder.
 pub(super) fn anchor(path: &Path) -> Option<PathBuf> {
@@ -42,14 +43,15 @@ pub(super) fn anchor(path: &Path) -> Option<PathBuf> {
 }
 
 pub(super) fn read(anchor: &Path, progress: &Progress) -> Result<Recording> {
-    import(anchor, progress).map_err(|error| error.at(anchor.display()))
+    import(anchor, &|options, read| printer::print(anchor, options, read), progress)
+        .map_err(|error| error.at(anchor.display()))
 }
 
-fn import(anchor: &Path, progress: &Progress) -> Result<Recording> {
-    let definitions = Definitions::read(anchor)?;
+pub(crate) fn import(anchor: &Path, list: Listing, progress: &Progress) -> Result<Recording> {
+    let definitions = Definitions::read(list)?;
     let mut builder = Builder::new(index(definitions.locations.len()))?;
     progress.begin("reading", definitions.events);
-    let (records, other_thread_calls) = records::read(anchor, &definitions, progress)?;
+    let (records, other_thread_calls) = records::read(list, &definitions, progress)?;
     let (mut communicators, mut histories) = (Communicators::new(&definitions), Vec::new());
     for (rank, records) in (0..).zip(records) {
         let history = calls::read(rank, &records, &definitions, &mut communicators, &mut builder);

@@ -9,8 +9,11 @@ use crate::error::{Error, Result};
 const PROGRAM: &str = "otf2-print";
 const MOST_COMPLAINT_BYTES: u64 = 600;
 
+/// Given options of `otf2-print`, hands each line that it prints to a reader.
+pub(crate) type Listing<'a> = &'a dyn Fn(&[&str], &mut dyn FnMut(&str) -> Result<()>) -> Result<()>;
+
 /// Hands each line of its output to `read`.
-pub(super) fn print(anchor: &Path, options: &[&str], mut read: impl FnMut(&str) -> Result<()>) -> Result<()> {
+pub(super) fn print(anchor: &Path, options: &[&str], read: &mut dyn FnMut(&str) -> Result<()>) -> Result<()> {
     let failed = |cause: io::Error| match cause.kind() {
         io::ErrorKind::NotFound => Error::new(
             format!("reading an OTF2 archive needs `{PROGRAM}`, which is not on the PATH"),

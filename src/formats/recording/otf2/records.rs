@@ -1,11 +1,9 @@
 //! The events that `otf2-print` lists, rank by rank, with the archive's own numbers.
 
-use std::path::Path;
-
 use rustc_hash::FxHashMap;
 
 use super::definitions::Definitions;
-use super::printer::{after, leading_number, number, print, reference, word};
+use super::printer::{Listing, after, leading_number, number, reference, word};
 use super::unexpected;
 use crate::error::{Error, Result};
 use crate::platform::collectives::Operation;
@@ -63,12 +61,13 @@ pub(super) enum Record {
 type Records = Vec<(u64, Record)>;
 
 /// Each rank's records, and how many sends, receives and collectives other threads made.
-pub(super) fn read(anchor: &Path, definitions: &Definitions, progress: &Progress) -> Result<(Vec<Records>, u64)> {
+pub(super) fn read(list: Listing, definitions: &Definitions, progress: &Progress) -> Result<(Vec<Records>, u64)> {
     let rank_at: FxHashMap<u64, usize> = definitions.locations.iter().copied().zip(0..).collect();
     let (mut ranks, mut elsewhere, mut lines, mut kept) = (vec![Vec::new(); rank_at.len()], 0, 0_u64, 0);
+    check_count(definitions.events)?;
     // A region's name may have line breaks, and its number comes after the last.
     let mut unfinished = String::new();
-    print(anchor, &[], |line| {
+    list(&[], &mut |line| {
         let whole;
         let mut line = line;
         if !unfinished.is_empty() || (line.starts_with("ENTER ") || line.starts_with("LEAVE ")) && !line.ends_with('>')
@@ -93,16 +92,19 @@ pub(super) fn read(anchor: &Path, definitions: &Definitions, progress: &Progress
             return Ok(());
         };
         kept += 1;
-        if kept > MOST_RECORDS {
-            return Err(Error::new(
-                format!("the archive has over {MOST_RECORDS} events"),
-                "trace a shorter run, or filter out short functions",
-            ));
-        }
+        check_count(kept)?;
         ranks[rank].push((definitions.nanoseconds(leading_number(tick).ok_or_else(|| unexpected(line))?), record));
         Ok(())
     })?;
     Ok((ranks, elsewhere))
+}
+
+fn check_count(events: u64) -> Result<()> {
+    if events <= MOST_RECORDS {
+        return Ok(());
+    }
+    let problem = format!("the archive has over {MOST_RECORDS} events");
+    Err(Error::new(problem, "trace a shorter run, or filter out short functions"))
 }
 
 /// None for a line that cannot be read, and no record for one that does not matter.

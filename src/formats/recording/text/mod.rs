@@ -17,6 +17,6 @@ const MANNERS: [&str; 3] = ["waited", "polled", "tested"];
 /// By the bits for any source and any tag.
 const WILDCARDS: [&str; 4] = ["none", "source", "tag", "source,tag"];
 
-pub(super) fn starts(head: &str) -> bool {
+pub(crate) fn starts(head: &str) -> bool {
     meaningful_lines(head).next().is_some_and(|(_, line)| line.split_whitespace().take(2).eq(SIGNATURE.split(' ')))
 }

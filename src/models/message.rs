@@ -38,6 +38,18 @@ struct Rounds {
     bytes: f64,
 }
 
+/// The first size past the one at which an overhead's two terms cancel.
+fn change_of_sign(overhead: &Overhead) -> Option<u64> {
+    let (fixed, per_byte) = (overhead.fixed.0, overhead.per_byte.0);
+    (fixed * per_byte < 0.0).then(|| ((-fixed / per_byte) as u64).saturating_add(1))
+}
+
+/// As in a replay, an overhead whose sum is negative counts as none.
+fn paid_from(overhead: &Overhead, bytes: u64) -> Overhead {
+    let sum = overhead.fixed.0 + overhead.per_byte.0 * bytes as f64;
+    if sum > 0.0 || (sum == 0.0 && overhead.per_byte.0 > 0.0) { *overhead } else { Overhead::default() }
+}
+
 impl Cost {
     /// From a blocking send to the end of a receive that was posted with it, with every overhead and handshake.
     pub(crate) fn of_route(platform: &Platform, from: HostId, to: HostId) -> Result<Self> {
@@ -74,7 +86,9 @@ impl Cost {
 
         let overheads = [&platform.host(from).overheads.send, &platform.host(to).overheads.receive];
         let mut starts = vec![0, mpi.buffer_limit];
-        starts.extend(overheads.iter().flat_map(|table| table.steps()).map(|step| step.0));
+        for (from, overhead) in overheads.iter().flat_map(|table| table.steps()) {
+            starts.extend([*from].into_iter().chain(change_of_sign(overhead)));
+        }
         let costs = inside.or(network.between.as_ref()).into_iter().flat_map(|table| table.steps()).map(|step| step.0);
         let factors = [&network.latency_factor, &network.bandwidth_factor].into_iter().flat_map(|table| table.steps());
         starts.extend(costs.chain(factors.map(|step| step.0)).map(|on_wire| on_wire.saturating_sub(mpi.header)));
@@ -83,10 +97,11 @@ impl Cost {
         let segment = |from: u64| {
             let (on_wire, is_large) = (from.saturating_add(mpi.header), from >= mpi.buffer_limit);
             let (paid, handshake) = match (is_large, mpi.rendezvous) {
-                (false, _) => (overheads.map(|table| *table.at(from)), 0.0),
-                (true, Rendezvous::Handshake) => {
-                    (overheads.map(|table| *table.at(from)), delay(&there, mpi.header) + delay(&back, mpi.header))
-                }
+                (false, _) => (overheads.map(|table| paid_from(table.at(from), from)), 0.0),
+                (true, Rendezvous::Handshake) => (
+                    overheads.map(|table| paid_from(table.at(from), from)),
+                    delay(&there, mpi.header) + delay(&back, mpi.header),
+                ),
                 (true, Rendezvous::Immediate) => ([Overhead::default(); 2], 0.0),
             };
             let alpha = paid[0].fixed.0

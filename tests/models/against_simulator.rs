@@ -151,3 +151,19 @@ fn an_amdahl_shaped_graph_agrees_exactly() {
         expect(&law["points"][0], 1e-12, json!({"time_s": simulated["makespan_s"]}));
     }
 }
+
+#[test]
+fn an_overhead_counts_only_at_the_sizes_where_it_is_positive() {
+    // A send pays from 1000 B on, and a receive up to 2000 B.
+    let platform = "format = 1\n[cluster]\nnodes = 2\nflop_rate = '1 Gflop/s'
+        [network]\nbetween = { alpha = '1 ms', beta = '100 kB/s' }
+        [mpi]\nsend_overhead = { fixed = '-1 ms', per_byte = '1 us' }
+        receive_overhead = { fixed = '4 ms', per_byte = '-2 us' }\n";
+    for (bytes, ms) in [(500, 0.0 + 6.0 + 3.0), (1500, 0.5 + 16.0 + 1.0), (3000, 2.0 + 31.0 + 0.0)] {
+        let trace = format!("0 send 1 0 {bytes}\n1 recv 0 0 {bytes}\n");
+        let run = |line: &str| run_with(&[("p.toml", platform), ("t", &trace)], line);
+        expect(&run("simulate t --platform p.toml"), 1e-9, json!({"makespan_s": ms / 1e3}));
+        let formula = run(&format!("model message --platform p.toml --size {bytes}B"));
+        expect(&formula, 1e-9, json!({"messages": [{"time_s": ms / 1e3}]}));
+    }
+}

@@ -125,6 +125,9 @@ fn a_non_blocking_collective_runs_all_its_rounds_beside_computation() {
     check("", &[&*rank("1s"); 4], &options, &[1.0; 4]);
     // Without progress, the second round starts in the wait.
     check("", &[&*rank("1s"); 4], &[options[0], IN_CALLS], &[1.051; 4]);
+    // The wait pays for both receives, and a negative overhead counts as none.
+    let overheads = [options[0], "--set=mpi.receive_overhead.fixed=1ms", "--set=mpi.send_overhead.fixed=-1s"];
+    check("", &[&*rank("1s"); 4], &overheads, &[1.002; 4]);
 }
 
 #[test]

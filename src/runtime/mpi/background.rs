@@ -96,7 +96,7 @@ impl Replay<'_> {
     fn post_beside(&mut self, rank: Rank, post: &Post) -> Result<u32> {
         let writing = self.write_time(rank, post.envelope.destination);
         let state = &mut self.ranks[rank as usize];
-        state.owed += writing + state.overheads.isend.seconds_for(post.bytes);
+        state.owed += (writing + state.overheads.isend.seconds_for(post.bytes)).max(0.0);
         self.post_send(post)
     }
 

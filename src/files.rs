@@ -5,9 +5,7 @@ use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
 use crate::error::{Error, Result};
-
-/// Of the name of a file that is still being written.
-pub(crate) const DRAFT_PREFIX: &str = ".prever-";
+use crate::interrupts::Scratch;
 
 const MOST_TEXT_BYTES: u64 = 512 << 20;
 const PIECE_BYTES: u64 = 16 << 20;
@@ -49,22 +47,26 @@ pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> Error {
         .at(path.display())
 }
 
-/// Writes beside `path` and then renames, so that a failure leaves any earlier file as it was.
+/// Writes beside `path` and then renames, so that a failure or an interrupt leaves any earlier file as it was.
 pub(crate) fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let attempt = || {
         // Renaming would put a file in the place of a pipe or a device.
-        if fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir()) {
+        let earlier = fs::metadata(path).ok();
+        if earlier.as_ref().is_some_and(|found| !found.is_file() && !found.is_dir()) {
             let mut out = BufWriter::new(File::options().write(true).open(path)?);
             return write(&mut out).and_then(|()| out.flush());
         }
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        // `File::create_new` gives the permissions of an ordinary file, not the private ones of a temporary one.
-        let mut draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).make_in(folder, |at| File::create_new(at))?;
-        let mut out = BufWriter::new(&mut draft);
+        // Or in the place of a link, such as /dev/stdout.
+        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let (file, draft) = Scratch::file_in(folder_of(&path))?;
+        if let Some(earlier) = earlier.filter(fs::Metadata::is_file) {
+            // Some file systems have none to set.
+            let _ = file.set_permissions(earlier.permissions());
+        }
+        let mut out = BufWriter::new(file);
         write(&mut out)?;
         out.flush()?;
-        drop(out);
-        draft.persist(path).map(drop).map_err(|failure| failure.error)
+        draft.keep_as(&path)
     };
     attempt().map_err(|cause| {
         Error::new(format!("cannot write this file: {cause}"), "check that its folder exists and has room")
@@ -78,9 +80,13 @@ pub(crate) fn inert(cell: &str) -> String {
     if like_formula { format!("'{cell}") } else { cell.to_owned() }
 }
 
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
 /// For a file that is written only after a long run, which a mistyped folder must not waste.
 pub(crate) fn check_folder_of(path: &Path) -> Result<()> {
-    match path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
+    match Some(folder_of(path)).filter(|folder| !folder.is_dir()) {
         Some(folder) => Err(Error::new(format!("there is no folder {}", folder.display()), "make it, or name another")
             .at(path.display())),
         None => Ok(()),

@@ -47,6 +47,7 @@ mod formats;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
 pub mod fuzzing;
+mod interrupts;
 mod lists;
 mod measure;
 mod models;

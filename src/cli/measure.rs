@@ -96,11 +96,9 @@ pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<ExitCode> {
     })?;
     drop(spinner);
 
-    // As shells report a program that a signal ended.
-    let code = timings.signal.map_or(ExitCode::SUCCESS, |signal| ExitCode::from(128 + signal as u8));
     if timings.samples.is_empty() {
         tell("interrupted before the first sample");
-        return Ok(code);
+        return Ok(ExitCode::SUCCESS);
     }
     let named = |command: &str| if candidates.len() > 1 { command.to_owned() } else { String::new() };
     let lists = timings.samples.iter().map(|timed| (named(&timed.command), timed.times_s.clone())).collect();
@@ -114,5 +112,5 @@ pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<ExitCode> {
         Findings::Several(Box::new(about.with(Compared { comparison, summaries })))
     };
     arguments.page.print(&Measured { findings, timings }, common)?;
-    Ok(code)
+    Ok(ExitCode::SUCCESS)
 }

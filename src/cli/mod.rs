@@ -26,6 +26,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::error::Result;
+use crate::interrupts;
 use output::{Common, tell};
 
 const BAD_INPUT: u8 = 2;
@@ -110,9 +111,13 @@ fn run(command: Command, common: &Common) -> Result<ExitCode> {
 /// The whole of the `prever` binary.
 pub fn main() -> ExitCode {
     let Arguments { command, common } = Arguments::parse();
-    run(command, &common).unwrap_or_else(|error| {
+    interrupts::take_over();
+    let outcome = run(command, &common);
+    interrupts::settle();
+    let code = outcome.unwrap_or_else(|error| {
         tell(format_args!("error: {error}"));
-        // As shells report a program that a signal ended.
-        ExitCode::from(crate::measure::process::interruption().map_or(BAD_INPUT, |signal| 128 + signal as u8))
-    })
+        ExitCode::from(BAD_INPUT)
+    });
+    // A command that has wound up after an interrupt exits as shells report a program that the signal ended.
+    interrupts::signal().map_or(code, |signal| ExitCode::from(128 + signal as u8))
 }

@@ -12,8 +12,6 @@ use crate::error::{Error, Result};
 use crate::files;
 use crate::study::sweep::{self, Plan, Route, Sweep};
 
-const INTERRUPTED: u8 = 130;
-
 #[derive(Args)]
 #[command(after_help = "Examples:
   prever sweep workloads/studies/network.toml --output network --report network.html
@@ -65,7 +63,7 @@ pub(super) fn run(args: SweepArgs, common: &Common) -> Result<ExitCode> {
     let completed = showing_progress(|progress| sweep::complete(&plan, &args.output, route, args.restart, progress))?;
     let Some((folder, resumed)) = completed else {
         tell("interrupted: the jobs are cancelled, and the same command goes on from the runs that are finished");
-        return Ok(ExitCode::from(INTERRUPTED));
+        return Ok(ExitCode::SUCCESS);
     };
     let sweep = Sweep::new(&plan.study, &folder, resumed)?;
     files::write_whole(&folder.results(), |out| sweep.table().write_csv(out))?;

@@ -1,9 +1,11 @@
 //! How finely, and at what cost, the monotonic clock can time a command.
 
+use std::process::Command;
 use std::time::Instant;
 
 use serde::Serialize;
 
+use crate::interrupts;
 use crate::stats::sample::Sample;
 use crate::units::Seconds;
 
@@ -30,7 +32,8 @@ impl Clock {
         let overhead = start.elapsed() / READINGS;
         let launch = |_| {
             let start = Instant::now();
-            std::process::Command::new("true").status().ok().map(|_| start.elapsed().as_secs_f64())
+            let status = interrupts::spawn(&mut Command::new("true")).and_then(|mut child| child.wait());
+            status.ok().map(|_| start.elapsed().as_secs_f64())
         };
         let launches: Option<Vec<f64>> = (0..9).map(launch).collect();
         let launch_s = launches.map(|times| Sample::new(times).median());

@@ -2,9 +2,10 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use crate::error::{Error, Result};
+use crate::interrupts;
 
 const LAUNCHERS: [&str; 4] = ["mpirun", "mpiexec", "orterun", "prterun"];
 
@@ -30,7 +31,7 @@ impl Launcher {
 
     /// Changes with the MPI installation that the compiler uses. None if it will not say which that is.
     pub(crate) fn compiler_identity(&self) -> Option<impl std::hash::Hash> {
-        let shown = Command::new(&self.mpicc).arg("-show").stdin(Stdio::null()).output().ok();
+        let shown = interrupts::output(Command::new(&self.mpicc).arg("-show")).ok();
         let shown = String::from_utf8(shown.filter(|shown| shown.status.success())?.stdout).ok()?;
         let includes = shown.split_whitespace().filter_map(|word| word.strip_prefix("-I"));
         let headers = includes.filter_map(|folder| std::fs::read(Path::new(folder).join("mpi.h")).ok());
@@ -42,8 +43,9 @@ impl Launcher {
         const REMEDY: &str = "load your MPI's development files, or name its C compiler with --mpicc";
         let mpicc = self.mpicc.display();
         let mut command = Command::new(&self.mpicc);
-        command.args(["-O2", "-std=c99", "-o"]).arg(output).args(sources).args(flags).stdin(Stdio::null());
-        let built = command.output().map_err(|cause| Error::new(format!("cannot run `{mpicc}`: {cause}"), REMEDY))?;
+        command.args(["-O2", "-std=c99", "-o"]).arg(output).args(sources).args(flags);
+        let built = interrupts::output(&mut command)
+            .map_err(|cause| Error::new(format!("cannot run `{mpicc}`: {cause}"), REMEDY))?;
         if !built.status.success() {
             return Err(Error::new(format!("`{mpicc}` cannot compile {what}:\n{}", last_lines(&built.stderr)), REMEDY));
         }
@@ -53,10 +55,11 @@ impl Launcher {
     /// Runs the launcher with these words after its own, and returns what it printed.
     pub(crate) fn run(&self, program: &[OsString]) -> Result<String> {
         let name = self.words[0].to_string_lossy();
-        let ran = Command::new(&self.words[0]).args(&self.words[1..]).args(program).stdin(Stdio::null()).output();
+        let ran = interrupts::output(Command::new(&self.words[0]).args(&self.words[1..]).args(program));
         let ran =
             ran.map_err(|cause| Error::new(format!("cannot run `{name}`: {cause}"), "check the words after --"))?;
         if !ran.status.success() {
+            interrupts::end_children();
             let said = last_lines(if ran.stderr.is_empty() { &ran.stdout } else { &ran.stderr });
             let remedy = format!("check that it runs MPI programs, and {}", self.mismatch_remedy());
             return Err(Error::new(format!("`{name}` failed ({}):\n{said}", ran.status), remedy));

@@ -26,8 +26,7 @@ impl SampleFile {
     /// Fails now, and not after the warm-up, if nothing can be written there.
     pub(super) fn new(path: &Path) -> Result<Self> {
         let samples = Self { path: path.to_owned(), file: None };
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        tempfile::tempfile_in(folder).map_err(|cause| samples.unwritable(&cause))?;
+        tempfile::tempfile_in(files::folder_of(path)).map_err(|cause| samples.unwritable(&cause))?;
         Ok(samples)
     }
 

@@ -10,9 +10,10 @@ use serde::Serialize;
 
 use super::clock::Clock;
 use super::machine::Machine;
-use super::process::Runner;
+use super::process;
 use super::samples::SampleFile;
 use crate::error::{Error, Result, excerpt};
+use crate::interrupts::Deferral;
 use crate::stats::design::{Design, Factor};
 use crate::stats::sample::Sample;
 use crate::units::significant;
@@ -128,8 +129,6 @@ pub(crate) struct Timings {
     /// In the order given. A command that never got its turn is left out.
     pub(crate) samples: Vec<Timed>,
     pub(crate) setup: Setup,
-    #[serde(skip)]
-    pub(crate) signal: Option<i32>,
 }
 
 impl Timings {
@@ -149,7 +148,7 @@ impl Timings {
             clock: Clock::probe(),
             rule,
         };
-        let (runner, start, mut random) = (Runner::new()?, Instant::now(), crate::stats::generator(rule.seed));
+        let (_deferral, start, mut random) = (Deferral::new()?, Instant::now(), crate::stats::generator(rule.seed));
         let (mut times, mut order): (Vec<Vec<f64>>, Vec<usize>) =
             (0..candidates.len()).map(|i| (Vec::new(), i)).unzip();
         let (mut rounds, mut taken) = (0, 0);
@@ -165,7 +164,7 @@ impl Timings {
                     ),
                     None => error,
                 };
-                let Some(seconds) = runner.time(&candidates[i].name, &candidates[i].words).map_err(kept)? else {
+                let Some(seconds) = process::time(&candidates[i].name, &candidates[i].words).map_err(kept)? else {
                     break 'rounds Stop::Interrupted;
                 };
                 if !warming {
@@ -188,12 +187,7 @@ impl Timings {
         };
         let samples =
             candidates.iter().zip(times).map(|(candidate, times_s)| Timed { command: candidate.name.clone(), times_s });
-        Ok(Self {
-            stopped,
-            samples: samples.filter(|timed| !timed.times_s.is_empty()).collect(),
-            setup,
-            signal: runner.signal(),
-        })
+        Ok(Self { stopped, samples: samples.filter(|timed| !timed.times_s.is_empty()).collect(), setup })
     }
 
     /// What speaks against these timings, other than their distribution.

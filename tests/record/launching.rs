@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -89,7 +90,7 @@ fn an_interrupt_ends_the_ranks_even_behind_a_script() {
     let ranks: Vec<String> = lines.by_ref().take(2).map(|line| line.replace("process ", "/proc/")).collect();
     assert!(ranks.len() == 2 && ranks.iter().all(|rank| Path::new(rank).exists()), "{ranks:?}");
     kill_process(Pid::from_child(&prever), Signal::INT).unwrap();
-    assert_eq!(prever.wait().unwrap().code(), Some(130));
+    assert_eq!(prever.wait().unwrap().signal(), Some(Signal::INT.as_raw()));
     assert!(!ranks.iter().any(|rank| Path::new(rank).exists()));
     assert_eq!(entries(job.path()).len(), 2);
 }

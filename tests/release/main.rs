@@ -7,6 +7,7 @@ mod documents;
 mod help;
 mod layers;
 mod library;
+mod interrupts;
 mod limits;
 mod output;
 

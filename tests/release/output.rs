@@ -1,7 +1,7 @@
 //! A result is written whole or not at all.
 
 use std::fs;
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::process::Command;
 
 use crate::common::{entries, folder_with};
@@ -63,4 +63,14 @@ fn a_pipe_as_the_output_is_written_to_and_not_replaced() {
     assert!(shell(folder.path(), script).status.success());
     assert!(folder.path().join("pipe").metadata().unwrap().file_type().is_fifo());
     assert!(fs::read_to_string(folder.path().join("copy")).unwrap().contains("digraph"));
+}
+
+#[test]
+fn a_link_is_written_through_and_a_private_file_stays_private() {
+    let folder = folder_with(&[("file", "")]);
+    let script = "chmod 600 file; ln -s file link; prever convert denoise --to dot --output link";
+    assert!(shell(folder.path(), script).status.success());
+    let file = folder.path().join("file");
+    assert!(folder.path().join("link").is_symlink() && fs::read_to_string(&file).unwrap().contains("digraph"));
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }

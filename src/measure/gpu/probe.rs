@@ -2,11 +2,12 @@
 
 use std::io::ErrorKind;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use super::Calibration;
 use crate::error::{Error, Result};
 use crate::files;
+use crate::interrupts::{self, Scratch};
 
 const SOURCE: &str = include_str!("probe.cu");
 /// The probe's exit code when it finds no device.
@@ -14,13 +15,13 @@ const NO_DEVICE: i32 = 3;
 const FROM_TABLES: &str = "run this on the GPU's node, or give tables measured there with --from DIR";
 
 pub(crate) fn run(nvcc: &Path) -> Result<Calibration> {
-    let scratch = tempfile::tempdir()
+    let scratch = Scratch::folder_in(&std::env::temp_dir())
         .map_err(|cause| Error::new(format!("cannot make a temporary folder: {cause}"), "check TMPDIR"))?;
     let (source, program) = (scratch.path().join("probe.cu"), scratch.path().join("probe"));
     files::write_whole(&source, |out| out.write_all(SOURCE.as_bytes()))?;
     let mut build = Command::new(nvcc);
     build.args(["-O3", "-std=c++14", "-o"]).args([&program, &source]).arg("-lcublas");
-    let built = build.stdin(Stdio::null()).output().map_err(|cause| match cause.kind() {
+    let built = interrupts::output(&mut build).map_err(|cause| match cause.kind() {
         ErrorKind::NotFound if !has_driver() => no_gpu("there is no NVIDIA driver and no `nvcc`"),
         _ => Error::new(
             format!("cannot run `{}`: {cause}", nvcc.display()),
@@ -33,7 +34,7 @@ pub(crate) fn run(nvcc: &Path) -> Result<Calibration> {
             "it needs the CUDA toolkit with cuBLAS",
         ));
     }
-    let ran = Command::new(&program).arg(scratch.path()).stdin(Stdio::null()).output();
+    let ran = interrupts::output(Command::new(&program).arg(scratch.path()));
     let ran = ran.map_err(|cause| {
         Error::new(format!("cannot run the GPU probe: {cause}"), "set TMPDIR to a folder where programs may run")
     })?;

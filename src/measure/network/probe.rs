@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 use crate::files;
+use crate::interrupts::Scratch;
 use crate::measure::launcher::Launcher;
 use crate::units::Seconds;
 
@@ -12,8 +13,8 @@ const MARKER: &str = "prever-probe:";
 
 /// The samples as our CSV. The probe is built beside `output`, since other nodes seldom see this one's /tmp.
 pub(crate) fn run(launcher: &Launcher, duration: Seconds, output: &Path) -> Result<String> {
-    let folder = std::path::absolute(output).ok().and_then(|path| Some(path.parent()?.to_owned())).unwrap_or_default();
-    let scratch = tempfile::Builder::new().prefix(".prever-probe-").tempdir_in(&folder).map_err(|cause| {
+    let folder = files::folder_of(output);
+    let scratch = Scratch::folder_in(folder).map_err(|cause| {
         Error::new(format!("cannot build the probe here: {cause}"), "put --output in a folder that every node sees")
             .at(folder.display())
     })?;

@@ -5,9 +5,10 @@
 use std::env::var_os;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use super::Output;
+use crate::interrupts;
 use crate::measure::launcher::is_launcher;
 
 const PRELOAD: &str = "LD_PRELOAD";
@@ -17,7 +18,7 @@ const OVERSUBSCRIBE: [(&str, &str); 2] =
     [("OMPI_MCA_rmaps_base_oversubscribe", "1"), ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe")];
 
 fn is_open_mpi(launcher: &OsStr) -> bool {
-    let said = Command::new(launcher).arg("--version").stdin(Stdio::null()).output();
+    let said = interrupts::output(Command::new(launcher).arg("--version"));
     said.is_ok_and(|said| {
         ["Open MPI", "OpenRTE"].iter().any(|name| String::from_utf8_lossy(&said.stdout).contains(name))
     })

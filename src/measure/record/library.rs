@@ -5,10 +5,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
-
 use crate::error::{Error, Result};
 use crate::files;
+use crate::interrupts::Scratch;
 use crate::measure::launcher::Launcher;
 
 macro_rules! sources {
@@ -40,23 +39,18 @@ fn cache_folder() -> Option<PathBuf> {
     fs::create_dir_all(&folder).ok().map(|()| folder)
 }
 
-fn scratch_in(folder: &Path) -> std::io::Result<TempDir> {
-    tempfile::Builder::new().prefix(".prever-record-").tempdir_in(folder)
-}
-
 /// The folder for the recorder and the ranks' parts. Other nodes seldom see this one's /tmp.
-pub(super) fn scratch_beside(output: &Path) -> Result<TempDir> {
+pub(super) fn scratch_beside(output: &Path) -> Result<Scratch> {
     let refusal = |problem| Error::new(problem, "put --output in a folder that every node sees").at(output.display());
     let unwritable = |cause| refusal(format!("cannot write in this file's folder: {cause}"));
-    let whole = std::path::absolute(output).map_err(unwritable)?;
-    let beside = scratch_in(whole.parent().unwrap_or(&whole)).map_err(unwritable)?;
+    let beside = Scratch::folder_in(files::folder_of(output)).map_err(unwritable)?;
     // LD_PRELOAD has no way to quote these.
     let can_preload = |folder: &Path| !folder.as_os_str().as_bytes().iter().any(|byte| b" :;$".contains(byte));
     if can_preload(beside.path()) {
         return Ok(beside);
     }
     let others = cache_folder().into_iter().chain([std::env::temp_dir()]);
-    let other = others.filter(|folder| can_preload(folder)).find_map(|folder| scratch_in(&folder).ok());
+    let other = others.filter(|folder| can_preload(folder)).find_map(|folder| Scratch::folder_in(&folder).ok());
     other.ok_or_else(|| refusal("no library can be preloaded from a path with a space or one of :;$".to_owned()))
 }
 

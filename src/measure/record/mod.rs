@@ -11,8 +11,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::launcher::Launcher;
-use super::node;
-use super::process::Runner;
+use super::{node, process};
 use crate::error::{Error, Result};
 use crate::units::FlopPerSec;
 use parts::Parts;
@@ -76,20 +75,15 @@ pub(crate) fn record(command: &[OsString], options: &Options, output: &Path) -> 
         return Err(Error::new("a core's speed must be above zero", "give one such as 40 Gflop/s").at("--speed"));
     }
     parts::check_output(output)?;
-    let runner = Runner::new()?;
     let launcher = Launcher::new(command, options.mpicc.as_deref());
     let scratch = library::scratch_beside(output)?;
-    let recorder = library::install(&launcher, scratch.path());
-    runner.check()?;
-    let recorder = recorder?;
+    let recorder = library::install(&launcher, scratch.path())?;
     let speed = options.speed.unwrap_or_else(node::probe::core_rate);
 
-    let ran = runner.attend(&mut launch::preloading(command, &recorder, options.output));
-    runner.check()?;
+    let ran = process::attend(&mut launch::preloading(command, &recorder, options.output));
     let parts = Parts::collect(scratch.path(), &launcher, ran)?;
     let facts = parts.facts(command, speed);
-    let bytes = parts.join(&facts, output, || runner.signal().is_some());
-    runner.check()?;
+    let bytes = parts.join(&facts, output)?;
     let is_speed_measured = options.speed.is_none();
-    Ok(Recorded { facts, output: output.display().to_string(), bytes: bytes?, is_speed_measured })
+    Ok(Recorded { facts, output: output.display().to_string(), bytes, is_speed_measured })
 }

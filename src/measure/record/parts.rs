@@ -142,7 +142,7 @@ impl<'a> Parts<'a> {
     }
 
     /// Returns the trace's size. Each part goes once it is copied, so the disk need not hold the trace twice.
-    pub(super) fn join(&self, facts: &Facts, output: &Path, is_interrupted: impl Fn() -> bool) -> Result<u64> {
+    pub(super) fn join(&self, facts: &Facts, output: &Path) -> Result<u64> {
         let ranks = || self.summaries.iter();
         let earliest = ranks().map(|rank| rank.start_ns).min().unwrap_or(0);
         let header = Header {
@@ -158,9 +158,6 @@ impl<'a> Parts<'a> {
                 let part = self.folder.join(format!("{rank}.events"));
                 io::copy(&mut File::open(&part)?, out)?;
                 fs::remove_file(part)?;
-                if is_interrupted() {
-                    return Err(io::Error::other("interrupted"));
-                }
             }
             out.write_all(&END_MARK)
         })?;

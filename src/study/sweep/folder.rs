@@ -16,6 +16,7 @@ use super::inputs::{Digests, Inputs};
 use super::plan::Outcome;
 use crate::error::{Error, Result};
 use crate::files::{self, unreadable};
+use crate::interrupts::SCRATCH_PREFIX;
 
 const FORMAT: u32 = 1;
 const RESULTS: &str = "results.csv";
@@ -79,6 +80,10 @@ impl Folder {
     /// Takes over the runs that succeeded here before. Those that failed are to be tried again.
     pub(super) fn open(path: &Path, inputs: &Inputs, runs: usize, restarts: bool) -> Result<Self> {
         let (state, mut warnings) = (state_of(path), Vec::new());
+        if path.exists() && !path.is_dir() {
+            let remedy = format!("name a folder, in which the sweep writes {RESULTS}");
+            return Err(Error::new("this is a file, not a folder", remedy).at(path.display()));
+        }
         let lock = fs::create_dir_all(&state).and_then(|()| File::create(state.join("lock")));
         let lock = lock.map_err(|cause| unwritable(path, &cause))?;
         match lock.try_lock() {
@@ -102,7 +107,7 @@ impl Folder {
         }
         folder.outcomes.iter_mut().for_each(|slot| drop(slot.take_if(|outcome| outcome.failure().is_some())));
         // What a kill left of a table that was being written.
-        for draft in entries(&folder.path, |name| name.starts_with(files::DRAFT_PREFIX))? {
+        for draft in entries(&folder.path, |name| name.starts_with(SCRATCH_PREFIX))? {
             let _ = fs::remove_file(draft);
         }
         Ok(folder)

@@ -10,18 +10,16 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::folder::{self, Folder, unwritable};
 use super::inputs::digest;
 use super::plan::{Outcome, Plan};
 use crate::error::{Error, Result, excerpt};
 use crate::files;
+use crate::interrupts::{self, Deferral};
 use crate::progress::Progress;
 
 const LOGS: &str = "slurm";
@@ -85,7 +83,8 @@ fn call(program: &str, words: &[&OsStr]) -> Result<String> {
         command.env_remove(name);
     }
     let output = command.args(words).stdin(Stdio::null()).process_group(0).output().map_err(|cause| {
-        Error::new(format!("cannot run `{program}`: {cause}"), "use a login node of the cluster").at("--on slurm")
+        Error::new(format!("cannot run `{program}`: {cause}"), "use a login node of a cluster that runs Slurm")
+            .at("--on slurm")
     })?;
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
@@ -116,7 +115,6 @@ pub(super) struct Cluster<'a> {
     selection: [String; 2],
     name: String,
     logs: PathBuf,
-    is_interrupted: Arc<AtomicBool>,
     tell: &'a dyn Fn(String),
 }
 
@@ -127,7 +125,7 @@ impl<'a> Cluster<'a> {
             fs::create_dir_all(&logs).and_then(|()| logs.canonicalize()).map_err(|cause| unwritable(&logs, &cause))?;
         let name = format!("prever-{}", digest([logs.as_os_str().as_bytes()]));
         let selection = [format!("--name={name}"), format!("--user={}", rustix::process::getuid().as_raw())];
-        Ok(Self { plan, selection, name, logs, is_interrupted: Arc::default(), tell })
+        Ok(Self { plan, selection, name, logs, tell })
     }
 
     pub(super) fn cancel(&self) -> Result<()> {
@@ -147,12 +145,7 @@ impl<'a> Cluster<'a> {
         if most_jobs == 0 {
             return Err(Error::new("this cluster has job arrays turned off", "run the sweep in one job, without --on"));
         }
-        for signal in [SIGINT, SIGTERM] {
-            // A second signal ends prever at once.
-            signal_hook::flag::register_conditional_default(signal, Arc::clone(&self.is_interrupted))
-                .and_then(|_| signal_hook::flag::register(signal, Arc::clone(&self.is_interrupted)))
-                .map_err(|cause| Error::new(format!("cannot listen for interrupts: {cause}"), "try again"))?;
-        }
+        let _deferral = Deferral::new()?;
         match self.submit_until_done(folder, most_jobs, progress) {
             Ok(true) => Ok(true),
             Ok(false) => self.cancel().map(|()| false),
@@ -166,7 +159,7 @@ impl<'a> Cluster<'a> {
             self.wait(folder, progress)?;
         }
         let (mut missing, mut fruitless, mut arrays) = (folder.missing(), 0, 0);
-        while !missing.is_empty() && fruitless <= self.plan.study.slurm.retries && !self.is_interrupted.load(SeqCst) {
+        while !missing.is_empty() && fruitless <= self.plan.study.slurm.retries && interrupts::signal().is_none() {
             let mut runs = self.plan.slowest_first(missing.clone());
             // A run that ends its job must not stay ahead of the same others.
             runs.rotate_left((fruitless as usize * most_jobs) % missing.len());
@@ -178,7 +171,7 @@ impl<'a> Cluster<'a> {
             let before = std::mem::replace(&mut missing, folder.missing()).len();
             (fruitless, arrays) = (if missing.len() < before { 0 } else { fruitless + 1 }, arrays + 1);
         }
-        if self.is_interrupted.load(SeqCst) {
+        if interrupts::signal().is_some() {
             return Ok(false);
         }
         let remedy = format!("see the logs in {}; the jobs may need more time or memory", self.logs.display());
@@ -226,7 +219,7 @@ impl<'a> Cluster<'a> {
         loop {
             let next = Instant::now() + (started.elapsed() / 8).clamp(SHORTEST_POLL, LONGEST_POLL);
             while Instant::now() < next {
-                if self.is_interrupted.load(SeqCst) {
+                if interrupts::signal().is_some() {
                     return Ok(());
                 }
                 std::thread::sleep(SHORTEST_POLL / 5);

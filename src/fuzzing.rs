@@ -8,18 +8,23 @@ use tempfile::TempDir;
 
 use crate::error::Result;
 use crate::formats::benchmarks::network::{Locality, Measurements};
+use crate::formats::platform::Overrides;
 use crate::formats::platform::PlatformFile;
 use crate::formats::source::Source;
 use crate::formats::study::Study;
 use crate::formats::workload::{Loading, is_trace};
 use crate::formats::{benchmarks, case, goal, gprof, graph, hostfile, parametric, recording, timeline_csv};
+use crate::models;
+use crate::platform::Platform;
+use crate::platform::loggops::LogGops;
 use crate::progress::Progress;
 use crate::stats::design::Factor;
 use crate::stats::regress::Term;
+use crate::study::simulate::{Options, simulate};
 use crate::table::Table;
 use crate::units::{self, Bytes, BytesPerSec, FlopPerSec, Seconds};
 use crate::workload::Program;
-use crate::{LogGops, Options, Overrides, Platform, Workload, models, simulate};
+use crate::workload::Workload;
 
 /// Of ranks, tasks or hosts. A few bytes may ask for millions, which take long with good reason.
 const MOST_RUN: usize = 64;
@@ -197,7 +202,7 @@ mod tests {
             ("platform", "tests/release/samples/platform.toml"),
             ("table", "tests/fuzz/seeds/extrap.txt"),
             ("printout", "tests/models/solver.gprof"),
-            ("document", "tests/release/samples/study.toml"),
+            ("document", "tests/release/samples/model.toml"),
             ("value", "tests/fuzz/seeds/cfg.txt"),
         ] {
             let bytes = fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(seed)).unwrap();

@@ -23,15 +23,16 @@ pub(super) struct CompareArgs {
     /// A candidate: a TOML or SimGrid XML file, or a built-in name. Give two or more
     #[arg(long = "platform", value_name = "FILE", required_unless_present = "from")]
     platforms: Vec<PathBuf>,
-    /// How many ranks each program has, or cores a task graph may use
+    /// How many ranks each program has, or cores a task graph may use [default: as many as each names, or all]
     #[arg(long, value_name = "N", value_parser = rank_count())]
     ranks: Option<u32>,
     /// How much each workload is used, in their order and on any scale [default: equal]
-    #[arg(long, value_name = "W,W,...", value_delimiter = ',', value_parser = weight)]
+    #[arg(long, value_name = "WEIGHT,...", value_delimiter = ',', value_parser = weight)]
     weights: Vec<f64>,
     /// Compare measured times: a table with the columns workload, platform and time_s; - is standard input
     #[arg(long, value_name = "FILE")]
-    #[arg(conflicts_with_all = ["workloads", "platforms", "ranks", "hostfile", "scheduler", "runs", "seed", "set", "cfg"])]
+    #[arg(conflicts_with_all = ["workloads", "platforms", "ranks", "hostfile", "scheduler", "runs", "seed"])]
+    #[arg(conflicts_with_all = ["tolerance", "loggops", "set", "cfg"])]
     from: Option<PathBuf>,
     #[command(flatten)]
     conditions: ConditionArgs,

@@ -13,14 +13,15 @@ use crate::error::{Error, Result};
 use crate::files;
 use crate::formats::platform::PlatformFile;
 use crate::formats::source::Source;
-use crate::formats::{built_in, graph, recording};
+use crate::formats::{built_in, graph, parametric, recording};
 use crate::report::conversion::{Content, Converted};
 use crate::workload::graph::TaskGraph;
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  prever convert denoise --to dot --output denoise.dot\n  \
                         prever convert run.trace --to text --output run.txt\n  \
-                        prever convert cluster.xml --to toml --output cluster.toml")]
+                        prever convert cluster.xml --to toml --output cluster.toml\n  \
+                        prever convert halo3d --to toml --output mine.toml")]
 pub(super) struct Arguments {
     /// A task graph, a platform or a recording in any format that prever reads, or a built-in name
     input: PathBuf,
@@ -40,7 +41,7 @@ enum Format {
     Json,
     /// For Graphviz and SimGrid: tasks with one cost each, and edges with their bytes
     Dot,
-    /// prever's platform, which predicts the same as its source
+    /// prever's platform, which predicts the same as its source; or a built-in skeleton, to start your own from
     Toml,
     /// A recording with one event a line, which keeps everything
     Text,
@@ -50,15 +51,16 @@ enum Format {
 
 pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<ExitCode> {
     let Arguments { input, output, to, overrides } = arguments;
-    if output.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output)) {
-        return Err(
-            Error::new("the output would replace the input", "give the output another name").at(output.display())
-        );
-    }
+    files::check_folder_of(output)?;
     let (content, warnings) = match to {
         Format::Json => convert_graph(arguments, common, graph::write_json)?,
         Format::Dot => convert_graph(arguments, common, graph::write_dot)?,
         Format::Text | Format::Simgrid => convert_recording(arguments)?,
+        Format::Toml if built_in::WORKLOADS.find(input).is_ok_and(|source| parametric::is_in(&source)) => {
+            let text = workload(arguments)?.text()?;
+            files::write_whole(output, |out| out.write_all(text.as_bytes()))?;
+            (Content::Parametric {}, Vec::new())
+        }
         Format::Toml => {
             let file = PlatformFile::open(input, &overrides.for_platform()?)?;
             let platform = file.build(None)?;
@@ -72,7 +74,7 @@ pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<ExitCode> {
 
 fn workload(arguments: &Arguments) -> Result<Source> {
     if !arguments.overrides.is_empty() {
-        return Err(Error::new("--set and --cfg apply to a platform", "leave them out, or convert --to toml"));
+        return Err(Error::new("--set and --cfg apply to a platform", "leave them out"));
     }
     built_in::WORKLOADS.find(&arguments.input)
 }

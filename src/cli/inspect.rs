@@ -10,6 +10,7 @@ use super::overrides::OverrideArgs;
 use super::page::{PageFlag, TimelineFlag};
 use super::profile::{self, ProfileArgs};
 use super::progress_bar::showing_progress;
+use super::scenario::rank_count;
 use crate::analysis::anomalies::Power;
 use crate::error::{Error, Result};
 use crate::formats::platform::Overrides;
@@ -20,7 +21,6 @@ use crate::study::inspect::parametric::WorkloadDescription;
 use crate::study::inspect::platform::PlatformDescription;
 use crate::study::inspect::trace::TraceDescription;
 use crate::workload::Workload;
-use crate::workload::mpi::MOST_RANKS;
 
 #[derive(Args)]
 #[command(
@@ -31,7 +31,7 @@ pub(super) struct InspectArgs {
     /// timeline of a run or gprof's output: a file or a built-in name
     input: PathBuf,
     /// For a parametric workload, or a platform that grows: the number of ranks
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_RANKS)))]
+    #[arg(long, value_name = "N", value_parser = rank_count())]
     ranks: Option<u32>,
     /// For a trace: set its message sizes against this platform's latency and bandwidth
     #[arg(long, value_name = "FILE")]
@@ -53,6 +53,12 @@ pub(super) struct InspectArgs {
 }
 
 pub(super) fn run(args: &InspectArgs, common: &Common) -> Result<ExitCode> {
+    if built_in::PLATFORMS.find(&args.input).or_else(|_| built_in::WORKLOADS.find(&args.input)).is_err() {
+        let names = [built_in::PLATFORMS.names(), built_in::WORKLOADS.names()].concat();
+        let unknown = Error::unknown("name", &args.input.to_string_lossy(), names);
+        let problem = "there is no such file or built-in platform or workload";
+        return Err(Error::new(problem, unknown.remedy()).at(args.input.display()));
+    }
     let refuse = |problem: &str| Err(Error::new(problem, "leave them out").at(args.input.display()));
     if is_trace(&args.input) {
         if args.route.is_some() || args.power.is_some() || args.profile.are_given() {
@@ -62,7 +68,6 @@ pub(super) fn run(args: &InspectArgs, common: &Common) -> Result<ExitCode> {
         }
         return describe_trace(args, common).map(|()| ExitCode::SUCCESS);
     } else if args.platform.is_some() {
-        built_in::PLATFORMS.find(&args.input).or_else(|_| built_in::WORKLOADS.find(&args.input))?;
         return Err(
             Error::new("--platform applies to a trace, and this is none", "leave it out").at(args.input.display())
         );

@@ -9,6 +9,7 @@ use indicatif::ProgressBar;
 
 use super::output::{Common, tell};
 use super::page::PageFlag;
+use super::seed::SeedFlag;
 use crate::error::{Error, Result};
 use crate::measure::timing::{Candidate, Rule, Timings};
 use crate::report::measure::{Findings, Measured};
@@ -49,11 +50,10 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "N")]
     max_runs: Option<NonZeroUsize>,
     /// Start no further round after this long
-    #[arg(long, value_name = "TIME", default_value = "10 min")]
+    #[arg(long, value_name = "TIME", default_value = "10min")]
     max_time: Seconds,
-    /// Seed of the order in which several commands run
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    seed: u64,
+    #[command(flatten)]
+    seed: SeedFlag,
     #[command(flatten)]
     page: PageFlag,
 }
@@ -73,7 +73,7 @@ fn split(line: &str) -> Result<Words> {
 }
 
 pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<ExitCode> {
-    let &Arguments { warmup, min_runs, confidence, precision, seed, .. } = arguments;
+    let &Arguments { warmup, min_runs, confidence, precision, seed: SeedFlag { seed }, .. } = arguments;
     let max_runs = arguments.max_runs.map_or(min_runs.max(1000), NonZeroUsize::get);
     let rule = Rule {
         warmup,

@@ -9,35 +9,49 @@ mod inspect;
 mod measure;
 mod model;
 mod output;
+mod outputs;
 mod overrides;
 mod page;
 mod profile;
 mod progress_bar;
 mod record;
 mod scale;
+mod scaling;
 mod scenario;
+mod seed;
 mod simulate;
 mod stats;
 mod sweep;
+mod usage;
 mod validate;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::Result;
+use crate::formats::built_in::{PLATFORMS, WORKLOADS};
 use crate::interrupts;
 use output::{Common, tell};
 
 const BAD_INPUT: u8 = 2;
 
+fn built_in_names() -> String {
+    let [platforms, workloads] = [PLATFORMS, WORKLOADS].map(|catalogue| catalogue.names().join(", "));
+    format!("Built in, and described by `prever inspect NAME`:\n  platforms  {platforms}\n  workloads  {workloads}")
+}
+
 /// Predicts how a parallel program will run before it runs.
 #[derive(Parser)]
 #[command(name = "prever", version)]
-#[command(after_help = "Examples:
+#[command(after_help = format!("{}
+
+Exit codes: 0 done, 1 a validation or some runs of a sweep failed, 2 bad input.
+
+Examples:
   prever simulate heat --platform ethernet
   prever scale halo3d --platform fat-tree --ranks 1,8,64,512
-  prever compare hpl hpcg --platform ethernet --platform fat-tree")]
+  prever compare hpl hpcg --platform ethernet --platform fat-tree", built_in_names()))]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -55,9 +69,9 @@ enum Command {
     Compare(compare::CompareArgs),
     /// Run a study of many configurations, here or on Slurm, and say which factors matter
     Sweep(sweep::SweepArgs),
-    /// Show a platform's settings, a task graph's shape, a real run's anomalous tasks, or a profile's hot spots
+    /// Describe a platform, a workload, a trace, a task graph or a profile, without simulating
     Inspect(inspect::InspectArgs),
-    /// Write a task graph, a platform or a recording in another format
+    /// Write a task graph, a platform or a recording in another format, or a skeleton as a file
     Convert(convert::Arguments),
     /// Run an MPI program and write its trace, for predictions on any platform
     Record(record::Arguments),
@@ -78,7 +92,7 @@ enum Command {
     /// Time a command until its median is known well enough
     #[command(after_help = "Examples:
   prever measure -- ./app input.dat
-  prever measure --param n=2,4,8 --output runs.csv -- mpirun -np {n} ./app")]
+  prever measure --param ranks=2,4,8 --output runs.csv -- mpirun -np {ranks} ./app")]
     Measure(measure::Arguments),
     /// Summarise, compare and regress measurements, and design experiments
     #[command(subcommand)]
@@ -108,11 +122,18 @@ fn run(command: Command, common: &Common) -> Result<ExitCode> {
     }
 }
 
+fn parse() -> Result<Arguments> {
+    let mut definition = Arguments::command();
+    let matches = definition.try_get_matches_from_mut(std::env::args_os());
+    let matches = matches.map_err(|fault| usage::reworded(&fault).unwrap_or_else(|| fault.exit()))?;
+    outputs::check(&definition, &matches)?;
+    Ok(Arguments::from_arg_matches(&matches).unwrap_or_else(|fault| fault.exit()))
+}
+
 /// The whole of the `prever` binary.
 pub fn main() -> ExitCode {
-    let Arguments { command, common } = Arguments::parse();
     interrupts::take_over();
-    let outcome = run(command, &common);
+    let outcome = parse().and_then(|Arguments { command, common }| run(command, &common));
     interrupts::settle();
     let code = outcome.unwrap_or_else(|error| {
         tell(format_args!("error: {error}"));

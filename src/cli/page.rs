@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::output::{Common, tell};
+use super::outputs::output_path;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::formats::export::Export;
@@ -19,16 +20,6 @@ pub(super) struct PageFlag {
     /// Also write the result, with its plots, as one self-contained page
     #[arg(long, value_name = "FILE.html", value_parser = |text: &str| output_path(text, "a page", &["html", "htm"]))]
     report: Option<PathBuf>,
-}
-
-/// `--report data.csv`, with the page's name forgotten, must not cost anyone their data.
-pub(super) fn output_path(text: &str, what: &str, endings: &[&str]) -> Result<PathBuf> {
-    let path = PathBuf::from(text);
-    files::check_folder_of(&path)?;
-    if !path.exists() || path.extension().is_some_and(|end| endings.iter().any(|ours| end.eq_ignore_ascii_case(ours))) {
-        return Ok(path);
-    }
-    Err(Error::new(format!("this file exists and is not {what}"), format!("give a name that ends in .{}", endings[0])))
 }
 
 impl PageFlag {

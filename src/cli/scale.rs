@@ -4,16 +4,17 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 
 use super::output::{Common, tell};
 use super::page::PageFlag;
 use super::progress_bar::showing_progress;
 use super::record::RecorderFlags;
+use super::scaling::ScalingFlags;
 use super::scenario::{ConditionArgs, rank_count};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::measure::record::Output;
-use crate::models::scaling::Mode;
+use crate::report::counted;
 use crate::study::provenance::Provenance;
 use crate::study::scale::extrapolation::Target;
 use crate::study::scale::{self, recorded};
@@ -33,17 +34,16 @@ pub(super) struct ScaleArgs {
     #[arg(long, value_name = "FILE", required_unless_present = "loggops")]
     platform: Option<PathBuf>,
     /// The counts of ranks, or of cores for a task graph [default: those of the traces]
-    #[arg(long, value_name = "N,N,...", value_delimiter = ',', value_parser = rank_count())]
+    #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = rank_count())]
     ranks: Vec<u32>,
     /// Larger counts to extrapolate to, without running them
-    #[arg(long, value_name = "N,N,...", value_delimiter = ',', value_parser = rank_count(), conflicts_with = "loggops")]
+    #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = rank_count(), conflicts_with = "loggops")]
     predict: Vec<u32>,
     /// The efficiency that is worth keeping
     #[arg(long, value_name = "SHARE", default_value = "70%", value_parser = share)]
     efficiency: f64,
-    /// Whether the problem stays the same or grows with the ranks [default: as its flop do]
-    #[arg(long, value_name = "KIND")]
-    scaling: Option<Scaling>,
+    #[command(flatten)]
+    scaling: ScalingFlags,
     #[command(flatten)]
     conditions: ConditionArgs,
     #[command(flatten)]
@@ -58,19 +58,15 @@ pub(super) struct ScaleArgs {
     command: Vec<OsString>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Scaling {
-    Strong,
-    Weak,
-}
-
 pub(super) fn run(mut args: ScaleArgs, common: &Common) -> Result<ExitCode> {
+    let is_count = |word: &&PathBuf| word.to_string_lossy().trim_matches(',').parse::<u32>().is_ok() && !word.exists();
+    if let Some(count) = args.workloads.iter().find(is_count) {
+        let remedy = "put commas and no spaces between counts, like --ranks 1,8,64";
+        return Err(Error::new("there is no such file or built-in workload", remedy).at(count.display()));
+    }
     let platform = args.conditions.platform_or_plain(args.platform);
     let conditions = args.conditions.conditions(common);
-    let mode = args.scaling.map(|scaling| match scaling {
-        Scaling::Strong => Mode::Strong,
-        Scaling::Weak => Mode::Weak,
-    });
+    let mode = args.scaling.mode();
     let targets_beyond = |largest| Target::load_all(&args.predict, largest, &platform, &conditions);
     let load = |workloads: &[PathBuf], counts: &[u32]| {
         showing_progress(|progress| scale::load(workloads, &platform, counts, &conditions, progress))
@@ -82,8 +78,9 @@ pub(super) fn run(mut args: ScaleArgs, common: &Common) -> Result<ExitCode> {
     } else {
         recorded::check(&args.command, &args.ranks, &platform, &conditions)?;
         let targets = targets_beyond(args.ranks.iter().copied().max().unwrap_or(0))?;
-        let (options, announce) =
-            (args.recorder.options(Output::ToErrors), |ranks| tell(format_args!("recording {ranks} ranks")));
+        let (options, announce) = (args.recorder.options(Output::ToErrors), |ranks| {
+            tell(format_args!("recording {}", counted(ranks as usize, "rank")))
+        });
         let traces = recorded::record_all(&args.command, &args.ranks, options, args.traces.as_deref(), announce)?;
         (load(&traces.paths, &[])?, targets)
     };

@@ -8,6 +8,8 @@ use clap::builder::RangedI64ValueParser;
 
 use super::output::Common;
 use super::overrides::OverrideArgs;
+use super::seed::SeedFlag;
+use crate::error::{Error, Result};
 use crate::platform::loggops::{LogGops, PLAIN_PLATFORM};
 use crate::platform::network::MOST_TOLERANCE;
 use crate::study::scenario::Conditions;
@@ -26,10 +28,9 @@ pub(super) struct ConditionArgs {
     /// Run so often with the platform's noise, and report the median and its spread
     #[arg(long, value_name = "N")]
     runs: Option<NonZeroU16>,
-    /// Seed of that noise
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
-    /// Trade a relative error of about X, such as 0.01, for speed [default: exact]
+    #[command(flatten)]
+    seed: SeedFlag,
+    /// Trade a relative error of about X, such as 1% or 0.01, for speed [default: exact]
     #[arg(long, value_name = "X", value_parser = tolerance, conflicts_with = "loggops")]
     tolerance: Option<f64>,
     /// Use the fast LogGOPS model, with no contention for links: L=2500,o=1500,g=1000,G=6,O=0,S=65535 in ns and bytes,
@@ -50,7 +51,7 @@ impl ConditionArgs {
     }
 
     pub(super) fn conditions(self, common: &Common) -> Conditions {
-        let (Self { hostfile, scheduler, runs, seed, tolerance, loggops, overrides }, threads) =
+        let (Self { hostfile, scheduler, runs, seed: SeedFlag { seed }, tolerance, loggops, overrides }, threads) =
             (self, NonZeroUsize::new(common.threads()));
         let (parameters, mut overrides) = overrides.split();
         overrides.set.extend(tolerance.map(|tolerance| format!("network.tolerance={tolerance}")));
@@ -60,11 +61,13 @@ impl ConditionArgs {
 }
 
 /// A fraction, or a percentage with its sign.
-fn tolerance(text: &str) -> Result<f64, String> {
+fn tolerance(text: &str) -> Result<f64> {
     let (number, scale) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
     let share = number.trim().parse().ok().map(|number: f64| number / scale);
     let fits = |share: &f64| (0.0..=MOST_TOLERANCE).contains(share);
-    share.filter(fits).ok_or_else(|| format!("write a share from 0 to {MOST_TOLERANCE}, such as 0.01 or 1%"))
+    share.filter(fits).ok_or_else(|| {
+        Error::new(format!("this is not a share from 0 to {MOST_TOLERANCE}"), "write it like 1% or 0.01")
+    })
 }
 
 pub(super) fn rank_count() -> RangedI64ValueParser<u32> {

@@ -7,6 +7,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use super::data::{Data, Loaded, assignment, is_bookkeeping};
 use super::output::Common;
 use super::page::PageFlag;
+use super::seed::SeedFlag;
 use crate::error::{Error, Result, excerpt};
 use crate::report::stats::{About, Compared, Summaries};
 use crate::stats::compare::{Comparison, Options};
@@ -47,9 +48,8 @@ pub(super) enum Command {
         /// Test whether the first group is within this share of the second, such as 5%
         #[arg(long, value_name = "SHARE", value_parser = share)]
         margin: Option<f64>,
-        /// Seed of the bootstrap
-        #[arg(long, value_name = "N", default_value_t = 1)]
-        seed: u64,
+        #[command(flatten)]
+        seed: SeedFlag,
     },
     /// Fit a column to powers and logarithms of others
     #[command(after_help = "Example:
@@ -62,7 +62,7 @@ pub(super) enum Command {
         #[command(flatten)]
         data: Data,
         /// The factors' columns [default: every other column whose values repeat]
-        #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
+        #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
         factor: Vec<String>,
         #[command(flatten)]
         page: PageFlag,
@@ -76,9 +76,8 @@ pub(super) enum Command {
         /// Make every run this many times
         #[arg(long, global = true, value_name = "N", default_value_t = 1)]
         replicates: usize,
-        /// Seed of the random order
-        #[arg(long, global = true, value_name = "N", default_value_t = 1)]
-        seed: u64,
+        #[command(flatten)]
+        seed: SeedFlag,
     },
 }
 
@@ -114,7 +113,7 @@ pub(super) struct Regress {
     #[arg(long, value_name = "POINT")]
     at: Vec<String>,
     /// Also fit these quantiles, such as 0.1,0.5,0.9
-    #[arg(long, value_name = "SHARES", value_delimiter = ',', value_parser = share)]
+    #[arg(long, value_name = "SHARE,...", value_delimiter = ',', value_parser = share)]
     quantile: Vec<f64>,
     #[command(flatten)]
     page: PageFlag,
@@ -147,6 +146,7 @@ pub(super) enum Plan {
     /// A Latin hypercube: one run in each slice of every factor's range
     #[command(after_help = "Example:
   prever stats design latin latency=1us..50us ranks=2,4,8 --runs 12")]
+    #[command(alias = "latin-hypercube")]
     Latin {
         /// Such as latency=1us..50us, size=1e3..1e9:log or ranks=1,2,4
         #[arg(required = true, value_name = "FACTOR=RANGE")]
@@ -163,7 +163,7 @@ pub(super) fn run(command: &Command, common: &Common) -> Result<ExitCode> {
             let (about, summaries) = samples.summarise(by.as_deref(), common.threads())?;
             samples.page.print(&about.with(Summaries(summaries)), common)
         }
-        &Command::Compare { ref samples, ref by, paired, margin, seed } => {
+        &Command::Compare { ref samples, ref by, paired, margin, seed: SeedFlag { seed } } => {
             let (about, summaries) = samples.summarise(Some(by), common.threads())?;
             let comparison = Comparison::new(&summaries, Options { paired, margin, seed: Some(seed) })
                 .map_err(|error| error.at(samples.data.place()))?;
@@ -171,7 +171,7 @@ pub(super) fn run(command: &Command, common: &Common) -> Result<ExitCode> {
         }
         Command::Regress(arguments) => arguments.page.print(&arguments.fit()?, common),
         Command::Factorial { data, factor, page } => page.print(&factorial(data, factor)?, common),
-        Command::Design { plan, replicates, seed } => {
+        Command::Design { plan, replicates, seed: SeedFlag { seed } } => {
             let design = match plan {
                 Plan::Full { factors } => Design::full(factors),
                 Plan::Fractional { factors, runs: Some(runs), .. } => Design::fraction(factors, *runs),

@@ -13,8 +13,18 @@ use crate::files;
 use crate::study::sweep::{self, Plan, Route, Sweep};
 
 #[derive(Args)]
-#[command(after_help = "Examples:
-  prever sweep workloads/studies/network.toml --output network --report network.html
+#[command(after_help = "A study is a TOML file such as:
+  format = 1
+  workload = \"halo3d\"
+  platform = \"fat-tree\"
+  [factors]
+  ranks = [64, 128]
+  network.between.beta = [\"25 Gb/s\", \"100 Gb/s\"]
+
+The exit code is 1 if some runs fail.
+
+Examples:
+  prever sweep study.toml --output runs --report runs.html
   prever sweep study.toml --output runs --on slurm --sbatch=--partition=short --sbatch=--time=20")]
 pub(super) struct SweepArgs {
     /// A TOML file with the factors and the design

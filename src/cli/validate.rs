@@ -7,11 +7,14 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::output::Common;
-use super::page::{PageFlag, output_path};
+use super::outputs::output_path;
+use super::page::PageFlag;
 use super::progress_bar::showing_progress;
-use crate::error::Result;
+use super::seed::SeedFlag;
+use crate::error::{Error, Result};
 use crate::files;
 use crate::formats::case;
+use crate::formats::source::Source;
 use crate::study::validation::{Settings, validate};
 
 #[derive(Args)]
@@ -31,7 +34,7 @@ pub(super) struct ValidateArgs {
     #[arg(value_name = "DIR")]
     cases: PathBuf,
     /// Also write the verdicts as JUnit XML
-    #[arg(long, value_name = "FILE.xml", value_parser = |text: &str| output_path(text, "an XML report", &["xml"]))]
+    #[arg(long, value_name = "FILE.xml", value_parser = junit_path)]
     junit: Option<PathBuf>,
     /// Change a value in every case, as for `simulate`
     #[arg(long, value_name = "KEY=VALUE")]
@@ -39,15 +42,23 @@ pub(super) struct ValidateArgs {
     /// Also run each case so often with noise, and count the measured runs that its 90% interval holds
     #[arg(long, value_name = "N")]
     runs: Option<NonZeroU16>,
-    /// Seed of the simulations and of the errors' intervals
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
+    #[command(flatten)]
+    seed: SeedFlag,
     #[command(flatten)]
     page: PageFlag,
 }
 
+/// The platform that a case names may end in .xml too.
+fn junit_path(text: &str) -> Result<PathBuf> {
+    let path = output_path(text, "an XML report", &["xml"])?;
+    if Source::File(path.clone()).head().is_ok_and(|head| !head.is_empty() && !head.contains("<testsuite")) {
+        return Err(Error::new("this file exists and is not JUnit XML", "give another name, or remove it"));
+    }
+    Ok(path)
+}
+
 pub(super) fn run(
-    ValidateArgs { cases, junit, set, runs, seed, page }: ValidateArgs,
+    ValidateArgs { cases, junit, set, runs, seed: SeedFlag { seed }, page }: ValidateArgs,
     common: &Common,
 ) -> Result<ExitCode> {
     let settings = Settings { set, runs, seed, threads: common.threads() };

@@ -48,12 +48,16 @@ pub(super) fn beside(folder: &Path, name: &str) -> PathBuf {
 }
 
 impl Catalogue {
+    pub(crate) fn names(&self) -> Vec<&'static str> {
+        self.entries.iter().map(|entry| entry.0).collect()
+    }
+
     /// The file at `path`, or else the example of that name.
     pub(crate) fn find(&self, path: &Path) -> Result<Source> {
         match self.entries.iter().find(|entry| Path::new(entry.0) == path) {
             Some(&(name, text)) if !path.is_file() => Ok(Source::BuiltIn { name, text }),
             None if !path.exists() => {
-                let names: Vec<&str> = self.entries.iter().map(|entry| entry.0).collect();
+                let names = self.names();
                 let remedy = match nearest(&path.to_string_lossy(), names.iter().copied()) {
                     Some(meant) => format!("did you mean the built-in `{meant}`?"),
                     None => format!("check the path, or use one of: {}", names.join(", ")),

@@ -20,6 +20,7 @@ pub(crate) enum Content {
     Graph { tasks: usize, edges: usize },
     Platform { hosts: usize },
     Recording { ranks: usize },
+    Parametric {},
 }
 
 impl Report for Converted {
@@ -27,6 +28,7 @@ impl Report for Converted {
         let content = match self.content {
             Content::Graph { tasks, edges } => format!("{} and {}", counted(tasks, "task"), counted(edges, "edge")),
             Content::Recording { ranks } => counted(ranks, "rank"),
+            Content::Parametric {} => "a parametric workload".to_owned(),
             Content::Platform { hosts } => counted(hosts, "host"),
         };
         writeln!(out, "Wrote {}: {content}", self.output)

@@ -64,7 +64,7 @@ pub(crate) fn write_json(report: &impl Serialize, out: &mut dyn Write) -> io::Re
 }
 
 /// "1 rank", "2 ranks".
-fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

@@ -203,12 +203,13 @@ fn bad_input_is_refused_and_nothing_is_lost() {
         assert_refused(folder.path(), &words("calibrate network --from times --output p.toml"), &[said]);
         assert_eq!(written(folder.path()), "earlier");
     }
-    let folder = folder_with(&[("times.csv", &table(between)), ("t.xml", TOPOLOGY)]);
+    let folder = folder_with(&[("times.csv", &table(between)), ("other.csv", "a,b\n1,2\n"), ("t.xml", TOPOLOGY)]);
     for (rest, said) in [
-        ("--output times.csv", "not a TOML platform"),
+        ("--output times.csv", "would replace the input"),
+        ("--output other.csv", "not a TOML platform"),
         ("--output t.xml", "not a TOML platform"),
         ("--output no/p.toml", "does not exist"),
-        ("--output p.toml --platform t.xml --hosts a c", "unknown host `c`"),
+        ("--output p.toml --platform t.xml --route a c", "unknown host `c`"),
     ] {
         assert_refused(folder.path(), &words(&format!("calibrate network --from times.csv {rest}")), &[said]);
     }

@@ -45,13 +45,14 @@ fn simulate(case: &str, flags: &str) -> Value {
 
 #[test]
 fn networks_agree_within_their_intervals() {
-    assert_agree(&simulate("mva-interactive", ""), "system_response_time");
-    assert_agree(
-        &simulate("mva-multi-server-delay", "--service exponential,exponential,constant"),
-        "system_response_time",
-    );
-    assert_agree(&simulate("jackson-multi-server-feedback", ""), "system_response_time");
-    assert_agree(&simulate("mva-multiclass-two-classes", "--service uniform"), "class_response_time");
+    for (case, flags, headline) in [
+        ("mva-interactive", "", "system_response_time"),
+        ("mva-multi-server-delay", "--service exponential,exponential,constant", "system_response_time"),
+        ("jackson-multi-server-feedback", "", "system_response_time"),
+        ("mva-multiclass-two-classes", "--service uniform", "class_response_time"),
+    ] {
+        assert_agree(&simulate(case, &format!("--seed 1 {flags}")), headline);
+    }
 }
 
 #[test]

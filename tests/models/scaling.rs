@@ -72,11 +72,12 @@ fn each_law_is_recovered_without_a_run_on_one_process() {
 #[test]
 fn exact_laws_are_extrapolated_exactly() {
     type Case = (fn(f64) -> f64, &'static str, &'static str);
-    let cases: [Case; 5] = [
+    let cases: [Case; 6] = [
         (|p| 2.0 + 960.0 / p, "", "960 / p + 2"),
         (|p| 960.0 / p + 1.0 + 0.25 * p, "", "960 / p + 1 + 0.25 * p"),
         (|p| 960.0 / p + 3.0 * p.log2(), "", "960 / p + 3 * log2(p)"),
         (|p| 7.0 + 0.5 * p.sqrt(), "--weak", "7 + 0.5 * p^(1/2)"),
+        (|p| 7.0 + 0.5 * p.sqrt(), "--scaling weak", "7 + 0.5 * p^(1/2)"),
         (|p| 7.0 + 0.01 * p * p, "", "7 + 0.01 * p^2"),
     ];
     for (time, flag, formula) in cases {

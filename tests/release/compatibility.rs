@@ -9,10 +9,10 @@ use crate::common::{self, assert_close, entries, folder_with, in_repository};
 use crate::help::leaf_commands;
 use crate::{shell, text};
 
-const KEYS: &str = include_str!("keys/alone.txt");
+pub(crate) const KEYS: &str = include_str!("keys/alone.txt");
 const KEYS_WITH_TOOLS: &str = include_str!("keys/with-tools.txt");
 
-fn samples() -> tempfile::TempDir {
+pub(crate) fn samples() -> tempfile::TempDir {
     let folder = folder_with(&[]);
     for path in entries(&in_repository("tests/release/samples")) {
         fs::copy(&path, folder.path().join(path.file_name().unwrap())).unwrap();

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::common::prever;
+use crate::common::{entries, in_repository, prever};
 use crate::{shell, text};
 
 /// The help of a command and of all below it, each after its words.
@@ -37,4 +37,35 @@ fn bash_completes_commands_and_options() {
         COMP_WORDS=(prever sim) COMP_CWORD=1; _prever prever sim prever; echo ${COMPREPLY[*]}
         COMP_WORDS=(prever scale --pl) COMP_CWORD=2; _prever prever --pl scale; echo ${COMPREPLY[*]}";
     assert_eq!(text(&shell(Path::new("."), script).stdout), "simulate\n--platform\n");
+}
+
+#[test]
+fn every_example_is_a_command() {
+    for (command, help) in helps("prever") {
+        let examples = help.split_once("\nExample").unwrap().1.replace("\\\n", "");
+        assert!(examples.lines().skip(1).all(|line| line.contains("prever ")), "{command}: {examples}");
+    }
+}
+
+#[test]
+fn the_seed_is_0_in_every_command() {
+    let seeded = helps("prever").into_iter().filter_map(|(command, help)| {
+        let default = help.split_once("--seed <N>")?.1.split_once("[default:")?.1.split_once(']')?.0;
+        Some((command, default.trim().to_owned()))
+    });
+    let seeded: Vec<_> = seeded.collect();
+    assert!(seeded.len() >= 12 && seeded.iter().all(|(_, default)| default == "0"), "{seeded:?}");
+}
+
+#[test]
+fn the_help_names_all_that_is_built_in() {
+    let help = text(&prever(Path::new("."), &["--help"]).stdout);
+    for kind in ["platforms", "workloads"] {
+        let line = help.lines().find_map(|line| line.trim().strip_prefix(kind)).unwrap();
+        let mut listed: Vec<&str> = line.trim().split(", ").collect();
+        listed.sort_unstable();
+        let files = entries(&in_repository(kind));
+        let names = files.iter().filter(|file| file.is_file()).map(|file| file.file_stem().unwrap().to_str().unwrap());
+        assert_eq!(listed, names.collect::<Vec<_>>());
+    }
 }

@@ -5,6 +5,7 @@ use std::fs;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid};
@@ -59,6 +60,8 @@ fn with_programs(programs: &[(&str, &str)]) -> tempfile::TempDir {
 /// with a shell's code for it, report no error and leave no process.
 #[track_caller]
 fn interrupt(folder: &Path, line: &str, way: (Sender, Signal), is_under_way: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+    // A job in the background would hand down its deafness to Ctrl-C; a signal with a handler is reset instead.
+    signal_hook::flag::register_conditional_default(signal_hook::consts::SIGINT, Arc::new(true.into())).unwrap();
     let (before, cache, mut said) = (all_below(folder), folder_with(&[]), tempfile::NamedTempFile::new().unwrap());
     let mut command = Command::new(env!("CARGO_BIN_EXE_prever"));
     command.args(line.split(' ')).current_dir(folder).process_group(0).stdin(Stdio::null()).stdout(Stdio::null());

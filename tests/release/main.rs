@@ -5,11 +5,13 @@ mod common;
 mod compatibility;
 mod documents;
 mod help;
+mod interrupts;
 mod layers;
 mod library;
-mod interrupts;
 mod limits;
+mod names;
 mod output;
+mod usage;
 
 use std::path::Path;
 use std::process::{Command, Output};

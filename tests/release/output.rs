@@ -4,7 +4,8 @@ use std::fs;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::process::Command;
 
-use crate::common::{entries, folder_with};
+use crate::common::{assert_refused, entries, folder_with};
+use crate::compatibility::samples;
 use crate::{shell, text};
 
 #[test]
@@ -73,4 +74,38 @@ fn a_link_is_written_through_and_a_private_file_stays_private() {
     let file = folder.path().join("file");
     assert!(folder.path().join("link").is_symlink() && fs::read_to_string(&file).unwrap().contains("digraph"));
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn no_output_replaces_an_input_or_another_output() {
+    const INPUT: &str = "would replace the input";
+    const SAME: &str = "name the same file";
+    let folder = samples();
+    let script =
+        "cp runs.csv runs.html; cp graph.json graph.paje; ln -s pingpong.csv link.csv; echo '<platform/>' > p.xml";
+    assert!(shell(folder.path(), script).status.success());
+    let contents = || entries(folder.path()).iter().map(|path| fs::read(path).unwrap()).collect::<Vec<_>>();
+    let before = contents();
+    for (line, reason) in [
+        ("stats summary runs.html --report ./runs.html", INPUT),
+        ("simulate graph.paje --platform ethernet --timeline graph.paje", INPUT),
+        ("convert graph.json --to dot --output graph.json", INPUT),
+        ("calibrate node --from platform.toml --output platform.toml", INPUT),
+        ("calibrate network --from link.csv --samples pingpong.csv --output new.toml -- true", INPUT),
+        ("measure --output runs.csv -- cat runs.csv", INPUT),
+        ("sweep study.toml --output study.toml", INPUT),
+        ("sweep study.toml --output runs.csv", "not a folder"),
+        ("validate case.toml --junit p.xml", "is not JUnit XML"),
+        ("validate case.toml --junit new --report ./new", SAME),
+        ("calibrate node --from stream.out --output new.html --report new.html", SAME),
+        ("calibrate network --samples new.csv --output new.csv -- true", SAME),
+        ("measure --output new.html --report new.html -- true", SAME),
+        ("measure --output new.csv --report new.setup.json -- true", "not the name of a page"),
+        ("simulate heat --platform ethernet --timeline new.json --report new.json", "not the name of a page"),
+    ] {
+        assert_refused(folder.path(), &line.split(' ').collect::<Vec<_>>(), &[reason]);
+        assert!(contents() == before, "`{line}` changed a file");
+    }
+    let update = "prever calibrate node --from stream.out --platform platform.toml --output platform.toml";
+    assert!(shell(folder.path(), update).status.success());
 }

@@ -117,5 +117,5 @@ fn an_approximate_result_says_so_and_exact_is_the_default() {
     let scaled =
         json(folder.path(), &["scale", "halo2d", "--platform", "platform", "--ranks", "1,4", "--tolerance", "0.01"]);
     assert!(scaled["warnings"].to_string().contains("approximate"));
-    assert_refused(folder.path(), &[&SIMULATE[..], &["--tolerance", "1"]].concat(), &["--tolerance", "0.01 or 1%"]);
+    assert_refused(folder.path(), &[&SIMULATE[..], &["--tolerance", "1"]].concat(), &["--tolerance", "1% or 0.01"]);
 }

@@ -7,8 +7,9 @@ use clap::{ArgAction, ArgGroup, Args};
 
 use super::{Target, duration};
 use crate::cli::output::Common;
+use crate::cli::outputs::output_path;
 use crate::cli::page::PageFlag;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::files;
 use crate::formats::benchmarks::network::{Locality, Measurements};
 use crate::measure::launcher::Launcher;
@@ -33,7 +34,7 @@ pub(in crate::cli) struct Arguments {
     target: Target,
     /// The platform's hosts between which the times were taken [default: the first and the last]
     #[arg(long, num_args = 2, value_names = ["FROM", "TO"], action = ArgAction::Set)]
-    hosts: Option<Vec<String>>,
+    route: Option<Vec<String>>,
     /// The MPI library, for its protocol and its choice of collectives
     #[arg(long, value_name = "LIBRARY", ignore_case = true)]
     mpi: Option<Library>,
@@ -49,21 +50,12 @@ pub(in crate::cli) struct Arguments {
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = duration, requires = "launcher")]
     duration: Seconds,
     /// Keep the probe's samples, which --from reads
-    #[arg(long, value_name = "FILE.csv", value_parser = samples_path, requires = "launcher")]
+    #[arg(long, value_name = "FILE.csv", requires = "launcher")]
+    #[arg(value_parser = |text: &str| output_path(text, "a table", &["csv"]))]
     samples: Option<PathBuf>,
     /// Measure: the command that starts two or more ranks, to which the probe is appended
     #[arg(last = true, value_name = "LAUNCHER")]
     launcher: Vec<OsString>,
-}
-
-fn samples_path(text: &str) -> Result<PathBuf> {
-    let path = PathBuf::from(text);
-    let is_free = !path.exists() || path.extension().is_some_and(|ending| ending == "csv");
-    if is_free {
-        Ok(path)
-    } else {
-        Err(Error::new("this file exists and is not a table", "give a name that ends in .csv"))
-    }
 }
 
 pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<()> {
@@ -80,7 +72,7 @@ pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<()> {
             .try_for_each(|path| files::write_whole(path, |out| out.write_all(table.as_bytes())))?;
         measurements.add_probed(table)?;
     }
-    let hosts = arguments.hosts.clone().and_then(|hosts| hosts.try_into().ok());
+    let hosts = arguments.route.clone().and_then(|hosts| hosts.try_into().ok());
     let stated = Stated { library: arguments.mpi, transport: arguments.transport, hosts };
     arguments.page.print(&network::calibrate(measurements, stated, draft)?, common)
 }

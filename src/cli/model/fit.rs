@@ -7,6 +7,7 @@ use super::{at_least_one, positive};
 use crate::cli::data::{Data, assignment};
 use crate::cli::output::Common;
 use crate::cli::page::PageFlag;
+use crate::cli::scaling::ScalingFlags;
 use crate::error::{Error, Result};
 use crate::models::scaling::Mode;
 use crate::models::scaling::forecast::Forecast;
@@ -27,9 +28,8 @@ pub(in crate::cli) struct Arguments {
     /// processes=N,... or size=N,...; each count is taken with each size [default: two doublings, at the largest size]
     #[arg(long, value_name = "NAME=N,...")]
     predict: Vec<String>,
-    /// The work grew in proportion to the processes
-    #[arg(long)]
-    weak: bool,
+    #[command(flatten)]
+    scaling: ScalingFlags,
     #[command(flatten)]
     page: PageFlag,
 }
@@ -70,7 +70,7 @@ fn points(requests: &[String], loaded: &Runs) -> Result<Vec<[f64; 2]>> {
 }
 
 pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<()> {
-    let mut mode = if arguments.weak { Mode::Weak } else { Mode::Strong };
+    let mut mode = arguments.scaling.mode().unwrap_or(Mode::Strong);
     let mut loaded = arguments.columns.load(&arguments.data, mode, false)?;
     if loaded.are_rates {
         let remedy = "give a column of times, or use `prever model usl`";
@@ -86,7 +86,7 @@ pub(super) fn run(arguments: &Arguments, common: &Common) -> Result<()> {
         loaded
             .notes
             .push("the times fall as in strong scaling; leave --weak out if the problem stayed the same".into());
-    } else if mode == Mode::Strong && never_faster_than(1.0) {
+    } else if arguments.scaling.mode().is_none() && never_faster_than(1.0) {
         let weak = fit(Mode::Weak)?;
         if weak.members[0].fit_error <= forecast.members[0].fit_error + 1e-9 {
             (mode, forecast) = (Mode::Weak, weak);

@@ -30,7 +30,7 @@ pub(super) struct LawArguments {
     #[arg(long)]
     throughput: bool,
     /// The time on one process, for a law that is given
-    #[arg(long, value_name = "TIME", default_value = "1 s", value_parser = nonzero::<Seconds>, conflicts_with = "data")]
+    #[arg(long, value_name = "TIME", default_value = "1s", value_parser = nonzero::<Seconds>, conflicts_with = "data")]
     time: Seconds,
     /// The counts to evaluate the law at [default: doublings]
     #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = at_least_one)]

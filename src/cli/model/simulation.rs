@@ -4,6 +4,7 @@ use std::path::Path;
 
 use clap::Args;
 
+use crate::cli::seed::SeedFlag;
 use crate::error::{Error, Result};
 use crate::runtime::queues::{Discipline, Plan, Shape};
 use crate::table::Table;
@@ -12,6 +13,7 @@ pub(super) const SHAPES_HELP: &str = "A SHAPE is exponential, constant, uniform,
     hyperexponential:SCV, pareto:INDEX, samples:FILE (its column time_s), or a bare SCV: variance over mean squared.";
 
 #[derive(Args)]
+#[command(mut_arg("seed", |seed| seed.requires("simulate")))]
 pub(super) struct SimulationFlags {
     /// Also simulate it, and set each mean, with its interval, beside the formula
     #[arg(long)]
@@ -19,14 +21,13 @@ pub(super) struct SimulationFlags {
     /// How many jobs finish in the simulation
     #[arg(long, value_name = "N", default_value = "400000", value_parser = clap::value_parser!(u64).range(2000..), requires = "simulate")]
     jobs: u64,
-    /// The same seed gives the same simulation
-    #[arg(long, value_name = "N", default_value = "1", requires = "simulate")]
-    seed: u64,
+    #[command(flatten)]
+    seed: SeedFlag,
 }
 
 impl SimulationFlags {
     pub(super) fn plan(&self, service: Vec<Shape>, discipline: Option<Discipline>) -> Option<Plan> {
-        self.simulate.then_some(Plan { jobs: self.jobs, seed: self.seed, service, discipline })
+        self.simulate.then_some(Plan { jobs: self.jobs, seed: self.seed.seed, service, discipline })
     }
 }
 

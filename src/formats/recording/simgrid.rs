@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result};
 use crate::files;
+use crate::interrupts::Scratch;
 use crate::platform::collectives::Operation;
 use crate::workload::mpi::{Action, Actions, Collective, Completion, Envelope, Rank, RequestAction, Sizes, Tag};
 use crate::workload::recording::Recording;
@@ -30,20 +31,28 @@ pub(crate) fn write(recording: &Recording, list: &Path) -> Result<Vec<String>> {
     ranks.clone().try_for_each(|rank| writer.lines_of(rank, &mut |_| Ok(())))?;
     let name = format!("{}_files", list.file_name().unwrap_or_default().to_string_lossy());
     let folder = list.with_file_name(&name);
-    if !folder.is_dir() {
-        std::fs::create_dir(&folder).map_err(|cause| {
-            Error::new(format!("cannot make this folder: {cause}"), "check the path of --output").at(folder.display())
-        })?;
+    if name.contains(['\n', '\r']) {
+        return Err(Error::new("a list of files cannot hold a name with a line break", "give another").at("--output"));
     }
-    // An older list must not name a mix of old and new files.
-    std::fs::remove_file(list).ok();
+    let unmade = |cause| {
+        Error::new(format!("cannot make this folder: {cause}"), "check the path of --output").at(folder.display())
+    };
+    let draft = Scratch::folder_in(files::folder_of(list)).map_err(unmade)?;
     let (mut writer, file) = (Writer::new(recording), |rank| PathBuf::from(format!("rank-{rank}.txt")));
     for rank in ranks.clone() {
-        files::write_whole(&folder.join(file(rank)), |out| {
+        files::write_whole(&draft.path().join(file(rank)), |out| {
             let mut put = |line: &str| writeln!(out, "{rank} {line}");
             writer.lines_of(rank, &mut put).map_err(|error| io::Error::other(error.problem()))
         })?;
     }
+    // An older list must not name a mix of old and new files.
+    std::fs::remove_file(list).ok();
+    if folder.is_dir() {
+        ranks.clone().map(file).try_for_each(|file| std::fs::rename(draft.path().join(&file), folder.join(&file)))
+    } else {
+        draft.keep_as(&folder)
+    }
+    .map_err(unmade)?;
     files::write_whole(list, |out| {
         ranks.clone().try_for_each(|rank| writeln!(out, "{name}/{}", file(rank).display()))
     })?;

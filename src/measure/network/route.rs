@@ -22,7 +22,7 @@ pub(super) fn path(platform: &Platform, hosts: Option<&[String; 2]>) -> Result<P
         platform.route(from, to, &mut route)?;
     } else if hosts.is_some() {
         return Err(
-            Error::new("these are one host", "name two, or give times within a node with --inside").at("--hosts")
+            Error::new("these are one host", "name two, or give times within a node with --inside").at("--route")
         );
     }
     let links = || route.iter().map(|&link| platform.links.get(link));
@@ -40,7 +40,7 @@ pub(super) fn make_room(
     path: Path,
     warnings: &mut Vec<String>,
 ) -> Result<()> {
-    const OTHER_HOSTS: &str = "if other hosts were timed, name them with --hosts";
+    const OTHER_HOSTS: &str = "if other hosts were timed, name them with --route";
     let latency = curve.seconds_for(0.0);
     if rate > SLACK * path.bandwidth {
         let factor = rate / path.bandwidth;

@@ -131,6 +131,9 @@ impl Scaling {
         sentences.extend(telling.filter_map(main_loss));
         sentences.extend(self.fit.iter().map(|fit| {
             let (law, serial) = (law_name(fit), significant(100.0 * fit.serial_fraction, 2));
+            if self.points.len() == 2 && fit.largest_error <= POOR_FIT {
+                return format!("The nearest {law} curve has a serial part of {serial}%; two counts cannot test it.");
+            }
             let verdict =
                 if fit.largest_error > POOR_FIT { "a poor fit: it misses by up to" } else { "which fits within" };
             format!("The nearest {law} curve has a serial part of {serial}%, {verdict} {}.", percent(fit.largest_error))

@@ -7,6 +7,7 @@ use super::series::{self, PLACEHOLDER, filled_in};
 use crate::error::{Error, Result};
 use crate::formats::platform::Overrides;
 use crate::formats::workload::no_parameter;
+use crate::interrupts::Scratch;
 use crate::measure::record::{Options, record};
 use crate::platform::Platform;
 use crate::study::scenario::Conditions;
@@ -15,7 +16,7 @@ pub(crate) struct Traces {
     /// One for each count, in rising order.
     pub(crate) paths: Vec<PathBuf>,
     /// Goes, with its traces, when this is dropped.
-    _scratch: Option<tempfile::TempDir>,
+    _scratch: Option<Scratch>,
 }
 
 /// Refuses what would otherwise be refused only after every count has run.
@@ -43,10 +44,10 @@ pub(crate) fn record_all(
     announce: impl Fn(u32),
 ) -> Result<Traces> {
     // In the working folder, which the other nodes of a cluster see too.
-    let scratch = kept.is_none().then(|| tempfile::Builder::new().prefix(".prever-").tempdir_in(".")).transpose();
+    let scratch = kept.is_none().then(|| Scratch::folder_in(Path::new("."))).transpose();
     let unmade = |cause| Error::new(format!("cannot make a folder for the traces: {cause}"), "name one with --traces");
     let scratch = scratch.map_err(unmade)?;
-    let folder = scratch.as_ref().map(tempfile::TempDir::path).or(kept).unwrap_or(Path::new("."));
+    let folder = scratch.as_ref().map(Scratch::path).or(kept).unwrap_or(Path::new("."));
     std::fs::create_dir_all(folder).map_err(|cause| unmade(cause).at(folder.display()))?;
     let (mut counts, mut paths) = (counts.to_vec(), Vec::new());
     counts.sort_unstable();

@@ -104,9 +104,12 @@ fn largest_array(configuration: &str) -> Option<usize> {
     limits.min()
 }
 
+/// sbatch reads a line that starts with `#PBS` or `#BSUB` as options, whatever quotes are open.
 fn quoted(path: &Path) -> Result<Vec<u8>> {
-    let unquotable = |_| Error::new("this path cannot be put in a script", "rename it").at(path.display());
-    shlex::bytes::try_quote(path.as_os_str().as_bytes()).map(Vec::from).map_err(unquotable)
+    let bytes = path.as_os_str().as_bytes();
+    let word = shlex::bytes::try_quote(bytes).ok().filter(|_| !bytes.contains(&b'\n'));
+    let unquotable = || Error::new("a job's script cannot hold a path with a line break", "rename it");
+    word.map(Vec::from).ok_or_else(|| unquotable().at(excerpt(&path.to_string_lossy())))
 }
 
 pub(super) struct Cluster<'a> {
@@ -123,6 +126,10 @@ impl<'a> Cluster<'a> {
         let logs = folder.path.join(LOGS);
         let logs =
             fs::create_dir_all(&logs).and_then(|()| logs.canonicalize()).map_err(|cause| unwritable(&logs, &cause))?;
+        if logs.as_os_str().as_bytes().contains(&b'\\') {
+            let problem = "Slurm cannot number the logs in a path with a backslash";
+            return Err(Error::new(problem, "name another folder").at(logs.display()));
+        }
         let name = format!("prever-{}", digest([logs.as_os_str().as_bytes()]));
         let selection = [format!("--name={name}"), format!("--user={}", rustix::process::getuid().as_raw())];
         Ok(Self { plan, selection, name, logs, tell })

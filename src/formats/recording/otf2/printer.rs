@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use crate::error::{Error, Result};
+use crate::interrupts;
 
 const PROGRAM: &str = "otf2-print";
 const MOST_COMPLAINT_BYTES: u64 = 600;
@@ -27,7 +28,7 @@ pub(super) fn print(anchor: &Path, options: &[&str], read: &mut dyn FnMut(&str) 
         tempfile::tempfile().and_then(|file| Ok((file.try_clone()?, file))).map_err(no_file)?;
     let mut command = Command::new(PROGRAM);
     command.args(options).arg(Path::new(".").join(anchor)).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(theirs);
-    let mut child = command.spawn().map_err(failed)?;
+    let mut child = interrupts::spawn(&mut command).map_err(failed)?;
     let (mut output, mut line) =
         (BufReader::with_capacity(1 << 16, child.stdout.take().expect("it is piped")), Vec::new());
     let outcome = (|| {

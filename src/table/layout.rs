@@ -1,11 +1,15 @@
 //! Finds the separator and the header from the first lines of a file.
 
+use std::ops::Range;
+
 use super::number::{is_number, unit_of};
 use super::{Unit, key};
 
 const LINES_SAMPLED: usize = 200;
 /// How many lines of `#` may stand above the sample.
 const MOST_REMARKS: usize = 2000;
+/// How many lines a sampled row may span.
+const MOST_ROW_LINES: usize = 50;
 /// Stands for runs of spaces.
 pub(super) const SPACES: u8 = b' ';
 /// Separates nothing: the table has one column.
@@ -21,7 +25,8 @@ pub(super) struct Layout {
 }
 
 struct Line {
-    number: usize,
+    /// How many lines of text come before its start, and before its end.
+    span: Range<usize>,
     cells: Vec<String>,
     comment: bool,
 }
@@ -72,9 +77,26 @@ fn separator(lines: &[&str]) -> u8 {
     [b'\t', b';', b'|', b',', SPACES].into_iter().find(|&mark| splits(mark) && !lone_numbers(mark)).unwrap_or(NONE)
 }
 
+/// A cell in quotes may hold line breaks, as a spreadsheet's wrapped header or remark does.
+fn joined_lines(mut text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
+    let toggles = |line: &str| line.matches('"').count() % 2 == 1;
+    let mut span = 0..0;
+    std::iter::from_fn(move || {
+        let lines = text.split_inclusive('\n').take(MOST_ROW_LINES);
+        let first = lines.clone().next()?;
+        let has_quoted_cell = || first.split([',', ';', '\t', '|']).any(|cell| cell.starts_with('"'));
+        let is_open = toggles(first) && !first.starts_with('#') && has_quoted_cell();
+        let count = is_open.then(|| lines.clone().skip(1).position(toggles)).flatten().map_or(1, |at| at + 2);
+        let row;
+        (row, text) = text.split_at(lines.take(count).map(str::len).sum());
+        span = span.end..span.end + count;
+        Some((span.clone(), row.trim_end_matches(['\r', '\n'])))
+    })
+}
+
 pub(super) fn find(text: &str, expected: &[&str]) -> Layout {
-    let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty() && !is_decoration(line));
-    let mut lines: Vec<(usize, &str)> = lines.take(MOST_REMARKS + LINES_SAMPLED).collect();
+    let lines = joined_lines(text).filter(|(_, line)| !line.trim().is_empty() && !is_decoration(line));
+    let mut lines: Vec<_> = lines.take(MOST_REMARKS + LINES_SAMPLED).collect();
     lines.truncate(lines.iter().take_while(|(_, line)| line.starts_with('#')).count() + LINES_SAMPLED);
     let announced = lines.first().and_then(|(_, line)| line.strip_prefix("sep=")?.bytes().next().filter(u8::is_ascii));
     let lines = &lines[usize::from(announced.is_some())..];
@@ -82,8 +104,8 @@ pub(super) fn find(text: &str, expected: &[&str]) -> Layout {
     let separator = announced.unwrap_or_else(|| separator(&uncommented));
     let lines: Vec<Line> = lines
         .iter()
-        .map(|&(number, line)| Line {
-            number,
+        .map(|(span, line)| Line {
+            span: span.clone(),
             cells: split(line.trim_start_matches('#'), separator),
             comment: line.starts_with('#'),
         })
@@ -94,7 +116,7 @@ pub(super) fn find(text: &str, expected: &[&str]) -> Layout {
         let width = lines.iter().filter(|line| !line.comment).map(|line| line.cells.len()).max().unwrap_or(0);
         let names = (1..=width).map(|position| position.to_string()).collect();
         let first = lines.iter().find(|line| !line.comment && has_number(line));
-        let skipped = first.map_or(text.len(), |line| line.number - 1);
+        let skipped = first.map_or(text.len(), |line| line.span.start);
         return Layout { separator, names, has_header: false, units_row: Vec::new(), skipped };
     };
     let units = lines.get(header + 1).filter(|line| is_units_row(&line.cells));
@@ -103,7 +125,7 @@ pub(super) fn find(text: &str, expected: &[&str]) -> Layout {
         names: lines[header].cells.clone(),
         has_header: true,
         units_row: units.map(|line| line.cells.clone()).unwrap_or_default(),
-        skipped: units.unwrap_or(&lines[header]).number,
+        skipped: units.unwrap_or(&lines[header]).span.end,
     }
 }
 
@@ -151,7 +173,7 @@ fn likely_header(lines: &[Line]) -> Option<usize> {
     let is_title = |i: usize| filled(&lines[i]) == 1 && filled(&lines[later[0]]) > 2;
     let above = rows.iter().copied().take_while(|&i| i < first_data).filter(|&i| !has_fraction(i) && !is_title(i));
     let merit = |i: usize| {
-        let joined = lines.get(i + 1).is_some_and(|next| next.number == lines[i].number + 1);
+        let joined = lines.get(i + 1).is_some_and(|next| next.span.start == lines[i].span.end);
         (!has_number(&lines[i]), filled(&lines[i]), joined, std::cmp::Reverse(i))
     };
     let commented = || first_data.checked_sub(1).filter(|&i| lines[i].comment && lines[i].cells.len() == width);

@@ -66,7 +66,7 @@ impl Unit {
             return (stem, Some(Self::new(&format!("{amount}/s"))));
         } else {
             // As a bare suffix, these are more often a minimum, a height or the second of two things.
-            let suffix = name.rsplit_once(['_', ' ']).filter(|(_, symbol)| !["min", "h", "b"].contains(symbol));
+            let suffix = name.rsplit_once(['_', ' ', '\n']).filter(|(_, symbol)| !["min", "h", "b"].contains(symbol));
             suffix.map_or((name, String::new()), |(stem, symbol)| (stem, symbol.to_owned()))
         };
         Self::parse(&symbol).map_or((name, None), |unit| (stem.trim_end(), Some(unit)))

@@ -193,3 +193,24 @@ fn markings_of_a_wide_net() {
     let net = format!("format = 1\nmodel = 'gspn'\n[input]\nplaces = [{places}]\ntransitions = [{source}]\n");
     refused("model solve input", &net, "limit of 64000;");
 }
+
+#[test]
+fn events_of_an_archive() {
+    let listing = "CLOCK_PROPERTIES Ticks per Seconds: 1000, Global Offset: 0, Length: 99\n\
+        LOCATION 0 Name: \"rank\" <1>, Type: CPU_THREAD, # Events: 4000000000, Group: \"group\" <0>";
+    let folder = folder_with(&[("input.otf2", "\x03BOTF2\0"), ("listing", listing)]);
+    assert!(shell(folder.path(), "printf '#!/bin/sh\ncat listing' > otf2-print; chmod +x otf2-print").status.success());
+    let output = shell(folder.path(), "PATH=.:$PATH prever inspect input.otf2");
+    assert!(output.status.code() == Some(2) && text(&output.stderr).contains("over 100000000 events"), "{output:?}");
+}
+
+#[test]
+fn studies_and_models() {
+    let study = |factors: &str| format!("format = 1\nworkload = 'halo3d'\nplatform = 'ethernet'\n[factors]\n{factors}");
+    let factors: String = (0..17).map(|n| format!("a{n} = [1]\n")).collect();
+    refused("sweep input --output runs", &study(&factors), "1 to 16");
+    refused("sweep input --output runs", &study("n = { from = 1, to = 9, steps = 4000000000 }"), "100000");
+    let network = "format = 1\nmodel = 'mva_multiclass'\n[input]\npopulations = [5000, 5000]\ndemands = [[1], [1]]";
+    refused("model solve input", network, "1e7 mixes");
+    refused("model queue --arrival-rate 1 --service-rate 2 --simulate --jobs 4000000000", "", "2e9 visits");
+}

@@ -1,6 +1,6 @@
 //! Strings turned into small numbers, with no allocation for each.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
@@ -58,13 +58,13 @@ impl Names {
 }
 
 #[inline]
-fn hash(name: &str) -> u32 {
-    FxBuildHasher.hash_one(name) as u32
+pub(crate) fn hash(value: impl Hash) -> u32 {
+    FxBuildHasher.hash_one(value) as u32
 }
 
 /// The table looks at both ends of a hash.
 #[inline]
-fn widened(hash: u32) -> u64 {
+pub(crate) fn widened(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 

@@ -195,6 +195,13 @@ fn markings_of_a_wide_net() {
 }
 
 #[test]
+fn markings_of_a_net_that_grows_for_ever() {
+    let net = "format = 1\nmodel = 'gspn'\n[input]\nplaces = [{name = 'p'}]\n\
+        transitions = [{name = 't', rate = 1, outputs = {p = 1}}]\n";
+    refused("model solve input", net, "limit of 2000000; place `p`");
+}
+
+#[test]
 fn events_of_an_archive() {
     let listing = "CLOCK_PROPERTIES Ticks per Seconds: 1000, Global Offset: 0, Length: 99\n\
         LOCATION 0 Name: \"rank\" <1>, Type: CPU_THREAD, # Events: 4000000000, Group: \"group\" <0>";

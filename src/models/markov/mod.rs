@@ -49,10 +49,6 @@ impl Chain {
         self.rows.len()
     }
 
-    pub(crate) fn add_state(&mut self) {
-        self.rows.push(Vec::new());
-    }
-
     /// Weights between the same two states add up. Staying put changes nothing, and is dropped.
     pub(crate) fn add(&mut self, from: usize, to: usize, weight: f64) {
         if from != to && weight > 0.0 {

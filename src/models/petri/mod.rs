@@ -3,13 +3,14 @@
 //! Vanishing markings stay in the chain as if each lasted one unit of time, which is then left out of the total.
 //! Loops of immediate transitions, and their throughput, thus need no treatment of their own.
 
-use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+mod markings;
+
 use serde::Serialize;
 
 use super::markov::{Chain, MOST_STATES, Method};
 use super::queueing::Servers;
 use crate::error::{Error, Result, excerpt};
+use markings::Markings;
 
 /// Bounds the memory that the markings of a net with many places take.
 const MOST_TOKEN_COUNTS: usize = 64_000_000;
@@ -58,8 +59,6 @@ pub(crate) struct NetMeans {
     pub(crate) distribution: Vec<f64>,
 }
 
-type Markings = IndexSet<Box<[u32]>, FxBuildHasher>;
-
 impl Transition {
     /// How many times it could fire at once. One without inputs is enabled once.
     fn degree(&self, marking: &[u32]) -> u32 {
@@ -67,6 +66,12 @@ impl Transition {
             return 0;
         }
         self.inputs.iter().map(|&(place, tokens)| marking[place] / tokens).min().unwrap_or(1)
+    }
+
+    fn fire(&self, marking: &[u32], next: &mut [u32]) {
+        next.copy_from_slice(marking);
+        self.inputs.iter().for_each(|&(place, tokens)| next[place] -= tokens);
+        self.outputs.iter().for_each(|&(place, tokens)| next[place] = next[place].saturating_add(tokens));
     }
 }
 
@@ -96,31 +101,37 @@ impl Net {
         highest.is_some()
     }
 
-    /// The reachable markings, the chain among them, and which of them are vanishing.
-    fn explore(&self) -> Result<(Markings, Chain, Vec<bool>)> {
+    /// Comes before the chain, so that a net past the limit is refused before its moves fill the memory.
+    fn reachable(&self) -> Result<Markings> {
         let limit = MOST_STATES.min(MOST_TOKEN_COUNTS / self.places.len());
-        let mut markings = Markings::from_iter([self.initial.clone().into()]);
-        let (mut chain, mut vanishing) = (Chain::new(1), Vec::new());
-        let (mut firings, mut next) = (Vec::new(), self.initial.clone());
-        while vanishing.len() < markings.len() {
-            let from = vanishing.len();
-            vanishing.push(self.firings(&markings[from], &mut firings));
-            for &(fired, rate) in &firings {
-                next.copy_from_slice(&markings[from]);
-                let transition = &self.transitions[fired];
-                transition.inputs.iter().for_each(|&(place, tokens)| next[place] -= tokens);
-                transition.outputs.iter().for_each(|&(place, tokens)| next[place] = next[place].saturating_add(tokens));
-                let to = markings.get_index_of(&next[..]).unwrap_or_else(|| {
-                    chain.add_state();
-                    markings.insert_full(next.clone().into()).0
-                });
+        let mut markings = Markings::new(&self.initial);
+        let (mut firings, mut next, mut from) = (Vec::new(), self.initial.clone(), 0);
+        while from < markings.len() {
+            self.firings(&markings[from], &mut firings);
+            for &(fired, _) in &firings {
+                self.transitions[fired].fire(&markings[from], &mut next);
+                markings.insert(&next);
                 if markings.len() > limit || next.contains(&u32::MAX) {
                     return Err(self.too_large(&next, limit));
                 }
-                chain.add(from, to, rate);
+            }
+            from += 1;
+        }
+        Ok(markings)
+    }
+
+    /// The chain among the reachable markings, and which of them are vanishing.
+    fn chain(&self, markings: &mut Markings) -> (Chain, Vec<bool>) {
+        let (mut chain, mut vanishing) = (Chain::new(markings.len()), Vec::new());
+        let (mut firings, mut next) = (Vec::new(), self.initial.clone());
+        for from in 0..markings.len() {
+            vanishing.push(self.firings(&markings[from], &mut firings));
+            for &(fired, rate) in &firings {
+                self.transitions[fired].fire(&markings[from], &mut next);
+                chain.add(from, markings.insert(&next), rate);
             }
         }
-        Ok((markings, chain, vanishing))
+        (chain, vanishing)
     }
 
     fn too_large(&self, latest: &[u32], limit: usize) -> Error {
@@ -134,7 +145,8 @@ impl Net {
     }
 
     pub(crate) fn solve(&self) -> Result<NetMeans> {
-        let (markings, chain, vanishing) = self.explore()?;
+        let mut markings = self.reachable()?;
+        let (chain, vanishing) = self.chain(&mut markings);
         let start: Vec<f64> = (0..chain.len()).map(|state| f64::from(state == 0)).collect();
         let long_run = chain.long_run(Some(&start))?;
         let mut shares = long_run.distribution;
@@ -158,9 +170,9 @@ impl Net {
             firings.iter().for_each(|&(fired, rate)| throughput[fired] += share * rate);
             p_deadlock += if firings.is_empty() { *share } else { 0.0 };
         }
-        let all = markings.into_iter().zip(shares).zip(&vanishing);
+        let all = markings.iter().zip(shares).zip(&vanishing);
         let mut tangible: Vec<(Box<[u32]>, f64)> =
-            all.filter(|(_, vanishing)| !**vanishing).map(|(kept, _)| kept).collect();
+            all.filter(|(_, vanishing)| !**vanishing).map(|((marking, share), _)| (marking.into(), share)).collect();
         tangible.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let mean = |of: fn(u32) -> u32| -> Vec<f64> {
             let at = |place: usize| tangible.iter().map(|(marking, share)| f64::from(of(marking[place])) * share).sum();

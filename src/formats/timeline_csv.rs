@@ -28,14 +28,12 @@ pub(crate) fn read(path: &Path) -> Result<(Timeline, Vec<String>)> {
                 Error::new("this row ends before it starts, or its amount is negative", "correct it or remove it");
             return Err(error.at(table.place(row)));
         }
-        let (kernel, resource) = (kernels.label_of(row), resources.label_of(row));
+        let is_copy = kernels.keyword_of(row) == COPY;
+        let kind = if is_copy { LaneKind::Transfer } else { LaneKind::of_processor(&resources.keyword_of(row)) };
         let span = Span {
-            lane: timeline.lane(
-                resource,
-                if kernel.eq_ignore_ascii_case(COPY) { LaneKind::Transfer } else { LaneKind::of_processor(resource) },
-            ),
+            lane: timeline.lane(resources.label_of(row), kind),
             subject: timeline.label(table.cell(row, subject)),
-            kernel: timeline.label(kernel),
+            kernel: timeline.label(kernels.label_of(row)),
             start: starts[row],
             end: ends[row],
             amount: amounts[row],

@@ -18,6 +18,11 @@ impl Groups {
         &self.labels[self.of_row[row] as usize]
     }
 
+    /// The label in plain lower-case letters, to compare with the words of a format.
+    pub(crate) fn keyword_of(&self, row: usize) -> String {
+        self.label_of(row).nfkc().flat_map(char::to_lowercase).collect()
+    }
+
     /// One value for each row becomes one list for each group.
     pub(crate) fn split(&self, values: &[f64]) -> Vec<Vec<f64>> {
         let mut lists = vec![Vec::new(); self.labels.len()];

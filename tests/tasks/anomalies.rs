@@ -114,3 +114,10 @@ fn an_accent_that_is_stored_apart_makes_no_second_kernel() {
     let got = json(folder_with(&[("run.csv", &table)]).path(), &["inspect", "run.csv"]);
     assert_eq!(got["anomalies"]["judged"], 12);
 }
+
+#[test]
+fn keywords_in_full_width_letters_keep_their_meaning() {
+    let table = "subject,kernel,resource,amount,start_s,end_s\na,ｃｏｐｙ,bus,1,0,1\nb,k,ＧＰＵ0,1,1,2\n";
+    let got = json(folder_with(&[("run.csv", table)]).path(), &["inspect", "run.csv"]);
+    assert_has(&got["resources"], serde_json::json!([{"kind": "gpu"}, {"name": "bus", "kind": "transfer"}]));
+}

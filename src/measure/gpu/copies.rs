@@ -47,9 +47,8 @@ pub(super) fn curves(table: &Table) -> Result<[CopyCurve; 2]> {
 /// An overhead that was not measured is 0.
 pub(super) fn overheads(table: &Table, to_gpu: &CopyCurve, to_host: &CopyCurve) -> Result<GpuOverheads> {
     let (what, times) = (table.groups("what")?, times(table)?);
-    let measured = |name: &str| {
-        typical((0..table.len()).filter(|&row| what.label_of(row).eq_ignore_ascii_case(name)).map(|row| times[row]))
-    };
+    let measured =
+        |name: &str| typical((0..table.len()).filter(|&row| what.keyword_of(row) == name).map(|row| times[row]));
     let or_zero = |name| measured(name).unwrap_or(0.0);
     let (launch, submit_kernel) = (or_zero("kernel"), or_zero("submit_kernel"));
     // A cycle is an empty kernel, a small copy, and a hand-over each way between their queues.

@@ -106,9 +106,29 @@ pub(crate) fn excerpt(text: &str) -> String {
     shown
 }
 
+/// As [`excerpt`], for a word that was never decoded.
+pub(crate) fn excerpt_bytes(word: &[u8]) -> String {
+    const ENOUGH: usize = 400;
+    excerpt(&String::from_utf8_lossy(&word[..word.len().min(ENOUGH)]))
+}
+
+/// The end of what another program printed, to follow a problem on lines of its own.
+pub(crate) fn last_lines(output: &[u8]) -> String {
+    const MOST_LINES: usize = 16;
+    let text = String::from_utf8_lossy(output);
+    let lines: Vec<&str> = text.lines().filter(|line| line.contains(char::is_alphanumeric)).collect();
+    let shown = |line: &&str| format!("\n  | {}", line.replace(char::is_control, " "));
+    lines[lines.len().saturating_sub(MOST_LINES)..].iter().map(shown).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn another_program_is_quoted_without_rules_or_control_codes() {
+        assert_eq!(last_lines(b"-----\nno\x1b[2J slots\r\n\nbye\n"), "\n  | no [2J slots\n  | bye");
+    }
 
     #[test]
     fn the_innermost_place_is_kept() {

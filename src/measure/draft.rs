@@ -114,14 +114,12 @@ pub(crate) fn is_guess(value: &Node) -> bool {
 
 /// `--output pingpong.csv`, with the platform's name forgotten, must not cost anyone their measurements.
 fn check_output(path: &Path) -> Result<()> {
-    let refuse = |problem, remedy| Err(Error::new(problem, remedy).at(path.display()));
-    if path.parent().is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
-        return refuse("the folder for this file does not exist", "make it first");
-    }
+    files::check_folder_of(path)?;
     if path.exists() && path.extension().is_none_or(|ending| ending != "toml") {
         let head = Source::File(path.to_owned()).head()?;
         if !head.is_empty() && (head.trim_start().starts_with('<') || !is_platform(&head)) {
-            return refuse("this file exists and is not a TOML platform", "give --output a name that ends in .toml");
+            let remedy = "give --output a name that ends in .toml";
+            return Err(Error::new("this file exists and is not a TOML platform", remedy).at(path.display()));
         }
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, last_lines};
 use crate::interrupts;
 
 const LAUNCHERS: [&str; 4] = ["mpirun", "mpiexec", "orterun", "prterun"];
@@ -47,7 +47,7 @@ impl Launcher {
         let built = interrupts::output(&mut command)
             .map_err(|cause| Error::new(format!("cannot run `{mpicc}`: {cause}"), REMEDY))?;
         if !built.status.success() {
-            return Err(Error::new(format!("`{mpicc}` cannot compile {what}:\n{}", last_lines(&built.stderr)), REMEDY));
+            return Err(Error::new(format!("`{mpicc}` cannot compile {what}{}", last_lines(&built.stderr)), REMEDY));
         }
         Ok(())
     }
@@ -62,7 +62,7 @@ impl Launcher {
             interrupts::end_children();
             let said = last_lines(if ran.stderr.is_empty() { &ran.stdout } else { &ran.stderr });
             let remedy = format!("check that it runs MPI programs, and {}", self.mismatch_remedy());
-            return Err(Error::new(format!("`{name}` failed ({}):\n{said}", ran.status), remedy));
+            return Err(Error::new(format!("`{name}` failed ({}){said}", ran.status), remedy));
         }
         Ok(String::from_utf8_lossy(&ran.stdout).into_owned())
     }
@@ -96,13 +96,4 @@ fn compiler_beside(launcher: &Path) -> Option<PathBuf> {
         launcher.parent()?.to_owned()
     };
     suffixes.iter().map(|suffix| folder.join(format!("mpicc{suffix}"))).find(|path| path.is_file())
-}
-
-/// The end of a program's messages, indented.
-fn last_lines(output: &[u8]) -> String {
-    const MOST_LINES: usize = 16;
-    let text = String::from_utf8_lossy(output);
-    let lines: Vec<_> =
-        text.lines().filter(|line| line.contains(char::is_alphanumeric)).map(|line| format!("    {line}")).collect();
-    lines[lines.len().saturating_sub(MOST_LINES)..].join("\n")
 }

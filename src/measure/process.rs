@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use rustix::process::{WaitOptions, wait};
 
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Result, excerpt, last_lines};
 use crate::interrupts;
 
 fn unstarted(command: &Command, cause: &std::io::Error) -> Error {
@@ -48,7 +48,7 @@ pub(super) fn time(name: &str, words: &[String]) -> Result<Option<f64>> {
         return Ok(Some(elapsed));
     }
     Err(Error::new(
-        failure(name, status) + &last_lines(&mut complaints),
+        failure(name, status) + &last_lines(&tail_of(&mut complaints)),
         "mend the command: a failed run is never timed",
     ))
 }
@@ -64,16 +64,11 @@ pub(super) fn attend(command: &mut Command) -> Result<()> {
     Err(Error::new(failure(&name, status), "see its messages above; nothing is kept of a failed run"))
 }
 
-fn last_lines(file: &mut std::fs::File) -> String {
+fn tail_of(file: &mut std::fs::File) -> Vec<u8> {
     let mut tail = Vec::new();
     let _ = file
         .seek(SeekFrom::End(-2000))
         .or_else(|_| file.seek(SeekFrom::Start(0)))
         .and_then(|_| file.read_to_end(&mut tail));
-    let text = String::from_utf8_lossy(&tail);
-    let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
-    lines[lines.len().saturating_sub(8)..]
-        .iter()
-        .map(|line| format!("\n  | {}", line.replace(char::is_control, " ")))
-        .collect()
+    tail
 }

@@ -208,7 +208,7 @@ fn bad_input_is_refused_and_nothing_is_lost() {
         ("--output times.csv", "would replace the input"),
         ("--output other.csv", "not a TOML platform"),
         ("--output t.xml", "not a TOML platform"),
-        ("--output no/p.toml", "does not exist"),
+        ("--output no/p.toml", "there is no folder no"),
         ("--output p.toml --platform t.xml --route a c", "unknown host `c`"),
     ] {
         assert_refused(folder.path(), &words(&format!("calibrate network --from times.csv {rest}")), &[said]);

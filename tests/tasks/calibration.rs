@@ -121,7 +121,11 @@ fn the_probe_is_built_run_and_read() {
         ["calibrate", "gpu", "--nvcc", "./nvcc", "--output", "node.toml"]
     };
     assert_refused(folder.path(), &compiling_to("echo no device >&2; exit 3"), &["no GPU was found", "--from"]);
-    assert_refused(folder.path(), &compiling_to("echo out of memory >&2; exit 1"), &["probe failed: out of memory"]);
+    assert_refused(
+        folder.path(),
+        &compiling_to("echo out of memory >&2; exit 1"),
+        &["probe failed\n  | out of memory"],
+    );
     assert_eq!(json(folder.path(), &compiling_to("cp ./*.csv \"$1\""))["flop_per_s"], 2e12);
 }
 

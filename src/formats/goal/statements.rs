@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::text::{Text, quoted};
-use crate::error::{Error, Result};
+use super::text::Text;
+use crate::error::{Error, Result, excerpt_bytes};
 use crate::workload::goal::{ANY, Block, BlockWriter, Kind, Milestone, Operation};
 use crate::workload::mpi::{MOST_RANKS, Rank};
 
@@ -68,7 +68,7 @@ impl Labels {
             None => self.long.get(label),
         };
         found.copied().ok_or_else(|| {
-            let problem = format!("no operation above, in this rank's block, has the label `{}`", quoted(label));
+            let problem = format!("no operation above, in this rank's block, has the label `{}`", excerpt_bytes(label));
             Error::new(problem, "define a label before a dependency names it")
         })
     }
@@ -160,7 +160,7 @@ impl Reader {
             if is_labelled && let Some(earlier) = self.labels.define(first, number) {
                 let problem = format!(
                     "the label `{}` is defined twice, here and {} lines up",
-                    quoted(first),
+                    excerpt_bytes(first),
                     line - self.writer.line(earlier)
                 );
                 return Err(Error::new(problem, "give each operation of a rank a label of its own"));
@@ -199,7 +199,9 @@ fn kind_named(word: &[u8], text: &Text) -> Result<Kind> {
         b"recv" => Ok(Kind::Receive),
         b"calc" => Ok(Kind::Calc),
         b"rank" | b"num_ranks" => Err(Error::new("the block above is still open", "close it with `}`")),
-        _ => Err(text.unexpected(&format!("`:`, `requires` or `irequires` after `{}`", quoted(word)), STATEMENT)),
+        _ => {
+            Err(text.unexpected(&format!("`:`, `requires` or `irequires` after `{}`", excerpt_bytes(word)), STATEMENT))
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A place in a schedule's text, with words and numbers taken straight from the bytes.
 
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Result, excerpt_bytes};
 
 const IS_IN_WORD: [bool; 256] = {
     let (mut table, mut byte) = ([false; 256], 0_u8);
@@ -78,7 +78,11 @@ impl<'a> Text<'a> {
 
     #[inline(always)]
     pub(super) fn expect<const N: usize>(&mut self, wanted: &[u8; N], remedy: &str) -> Result<()> {
-        if self.take(wanted) { Ok(()) } else { Err(misplaced(self.rest, &format!("`{}`", quoted(wanted)), remedy)) }
+        if self.take(wanted) {
+            Ok(())
+        } else {
+            Err(misplaced(self.rest, &format!("`{}`", excerpt_bytes(wanted)), remedy))
+        }
     }
 
     /// `what` completes "expected ...".
@@ -111,7 +115,7 @@ fn misplaced(rest: &[u8], wanted: &str, remedy: &str) -> Error {
     let found = match line {
         [] if rest.is_empty() => "the file ends; was it cut short?".to_owned(),
         [] => "the line ends".to_owned(),
-        _ => format!("found `{}`", quoted(line)),
+        _ => format!("found `{}`", excerpt_bytes(line)),
     };
     Error::new(format!("expected {wanted}, but {found}"), remedy)
 }
@@ -123,8 +127,4 @@ fn after_comment(inside: &[u8]) -> Result<(&[u8], u64)> {
         .ok_or_else(|| Error::new("this comment never ends", "close it with `*/`"))?;
     let ends_line = |pair: &&[u8]| pair[0] == b'\n' || (pair[0] == b'\r' && pair[1] != b'\n');
     Ok((&inside[end + 2..], inside[..=end].windows(2).filter(ends_line).count() as u64))
-}
-
-pub(super) fn quoted(word: &[u8]) -> String {
-    excerpt(&String::from_utf8_lossy(&word[..word.len().min(400)]))
 }

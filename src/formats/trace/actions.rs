@@ -1,8 +1,8 @@
 //! The grammar of a line after its rank. `docs/traces.md` lists each action's arguments.
 
 use super::file::{Assumed, ReadFile};
-use super::words::{Words, quoted};
-use crate::error::{Error, Result};
+use super::words::Words;
+use crate::error::{Error, Result, excerpt_bytes};
 use crate::platform::collectives::Operation;
 use crate::workload::mpi::{
     ANY_SOURCE, ANY_TAG, Action, Collective, CommunicatorId, Completion, Envelope, MOST_RANKS, Rank, Sizes, Tag,
@@ -85,7 +85,7 @@ impl<'a> LineReader<'a> {
             _ => {
                 let known = Operation::ALL.into_iter().find(|operation| operation.name().as_bytes() == name);
                 let Some(operation) = known.or((name == b"exscan").then_some(Operation::Scan)) else {
-                    return Err(Error::unknown("action", &quoted(name), ACTIONS.split_whitespace()));
+                    return Err(Error::unknown("action", &excerpt_bytes(name), ACTIONS.split_whitespace()));
                 };
                 return match self
                     .collective(operation, &mut words)
@@ -273,7 +273,7 @@ fn expect_end(words: &mut Words) -> Result<()> {
     match words.next() {
         None => Ok(()),
         Some(word) => Err(Error::new(
-            format!("`{}` is one argument too many", quoted(word)),
+            format!("`{}` is one argument too many", excerpt_bytes(word)),
             "see docs/traces.md for the arguments",
         )),
     }

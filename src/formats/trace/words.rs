@@ -1,6 +1,6 @@
 //! The words of a line, with numbers parsed straight from the bytes.
 
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Result, excerpt_bytes};
 
 /// The text from here on. It may run past the line, whose end, or the start of a comment, ends the words.
 #[derive(Clone, Copy)]
@@ -98,7 +98,7 @@ impl<'a> Words<'a> {
             } else {
                 format!("a number from 0 to {most:e}")
             };
-            Error::new(format!("`{}` cannot be {what}", quoted(word)), format!("write {wanted}"))
+            Error::new(format!("`{}` cannot be {what}", excerpt_bytes(word)), format!("write {wanted}"))
         })
     }
 }
@@ -116,10 +116,6 @@ impl<'a> Iterator for Words<'a> {
         self.0 = rest.strip_prefix(b" ").unwrap_or(rest);
         Some(word)
     }
-}
-
-pub(super) fn quoted(word: &[u8]) -> String {
-    excerpt(&String::from_utf8_lossy(word))
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::Calibration;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, last_lines};
 use crate::files;
 use crate::interrupts::{self, Scratch};
 
@@ -22,7 +22,7 @@ pub(crate) fn run(nvcc: &Path) -> Result<Calibration> {
     let mut build = Command::new(nvcc);
     build.args(["-O3", "-std=c++14", "-o"]).args([&program, &source]).arg("-lcublas");
     let built = interrupts::output(&mut build).map_err(|cause| match cause.kind() {
-        ErrorKind::NotFound if !has_driver() => no_gpu("there is no NVIDIA driver and no `nvcc`"),
+        ErrorKind::NotFound if !has_driver() => no_gpu(": there is no NVIDIA driver and no `nvcc`"),
         _ => Error::new(
             format!("cannot run `{}`: {cause}", nvcc.display()),
             "load the CUDA toolkit, or name its compiler with --nvcc",
@@ -30,7 +30,7 @@ pub(crate) fn run(nvcc: &Path) -> Result<Calibration> {
     })?;
     if !built.status.success() {
         return Err(Error::new(
-            format!("the GPU probe does not compile: {}", last_words(&built.stderr)),
+            format!("the GPU probe does not compile{}", last_lines(&built.stderr)),
             "it needs the CUDA toolkit with cuBLAS",
         ));
     }
@@ -40,9 +40,9 @@ pub(crate) fn run(nvcc: &Path) -> Result<Calibration> {
     })?;
     match ran.status.code() {
         Some(0) => Calibration::from_tables(scratch.path()),
-        Some(NO_DEVICE) => Err(no_gpu(&last_words(&ran.stderr))),
+        Some(NO_DEVICE) => Err(no_gpu(&last_lines(&ran.stderr))),
         _ => Err(Error::new(
-            format!("the GPU probe failed: {}", last_words(&ran.stderr)),
+            format!("the GPU probe failed{}", last_lines(&ran.stderr)),
             "it needs cuBLAS at run time, and 2 GB free on the GPU",
         )),
     }
@@ -53,12 +53,5 @@ fn has_driver() -> bool {
 }
 
 fn no_gpu(evidence: &str) -> Error {
-    Error::new(format!("no GPU was found on this machine: {evidence}"), FROM_TABLES)
-}
-
-fn last_words(stderr: &[u8]) -> String {
-    const MOST_LINES: usize = 5;
-    let text = String::from_utf8_lossy(stderr);
-    let lines: Vec<&str> = text.trim().lines().collect();
-    lines[lines.len().saturating_sub(MOST_LINES)..].join("\n")
+    Error::new(format!("no GPU was found on this machine{evidence}"), FROM_TABLES)
 }

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::folder::{self, Folder, unwritable};
 use super::inputs::digest;
 use super::plan::{Outcome, Plan};
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Result, excerpt, last_lines};
 use crate::files;
 use crate::interrupts::{self, Deferral};
 use crate::progress::Progress;
@@ -89,9 +89,8 @@ fn call(program: &str, words: &[&OsStr]) -> Result<String> {
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
     }
-    let said: String = String::from_utf8_lossy(&output.stderr).lines().map(|line| format!("\n  | {line}")).collect();
     let remedy = "check the cluster and the options for sbatch, and run the sweep again; finished runs are kept";
-    Err(Error::new(format!("`{program}` failed{said}"), remedy))
+    Err(Error::new(format!("`{program}` failed{}", last_lines(&output.stderr)), remedy))
 }
 
 /// The most jobs in one array, from the output of `scontrol show config`.

@@ -5,6 +5,7 @@ mod common;
 mod compatibility;
 mod documents;
 mod help;
+mod install;
 mod interrupts;
 mod layers;
 mod library;

@@ -64,7 +64,7 @@ pub(crate) fn hash(value: impl Hash) -> u32 {
 
 /// The table looks at both ends of a hash.
 #[inline]
-pub(crate) fn widened(hash: u32) -> u64 {
+fn widened(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::markov::{Chain, MOST_STATES, Method};
 use super::queueing::Servers;
 use crate::error::{Error, Result, excerpt};
-use markings::Markings;
+use markings::{BATCH, Markings};
 
 /// Bounds the memory that the markings of a net with many places take.
 const MOST_TOKEN_COUNTS: usize = 64_000_000;
@@ -101,15 +101,23 @@ impl Net {
         highest.is_some()
     }
 
+    /// Lists the marking that each firing leads to, end to end.
+    fn fire_each(&self, firings: &[(usize, f64)], marking: &[u32], next: &mut Vec<u32>) {
+        next.resize(firings.len() * marking.len(), 0);
+        for (&(fired, _), next) in firings.iter().zip(next.chunks_exact_mut(marking.len())) {
+            self.transitions[fired].fire(marking, next);
+        }
+    }
+
     /// Comes before the chain, so that a net past the limit is refused before its moves fill the memory.
     fn reachable(&self) -> Result<Markings> {
         let limit = MOST_STATES.min(MOST_TOKEN_COUNTS / self.places.len());
         let mut markings = Markings::new(&self.initial);
-        let (mut firings, mut next, mut from) = (Vec::new(), self.initial.clone(), 0);
+        let (mut firings, mut next, mut from) = (Vec::new(), Vec::new(), 0);
         while from < markings.len() {
             self.firings(&markings[from], &mut firings);
-            for &(fired, _) in &firings {
-                self.transitions[fired].fire(&markings[from], &mut next);
+            for batch in firings.chunks(BATCH) {
+                self.fire_each(batch, &markings[from], &mut next);
                 markings.insert(&next);
                 if markings.len() > limit || next.contains(&u32::MAX) {
                     return Err(self.too_large(&next, limit));
@@ -123,21 +131,24 @@ impl Net {
     /// The chain among the reachable markings, and which of them are vanishing.
     fn chain(&self, markings: &mut Markings) -> (Chain, Vec<bool>) {
         let (mut chain, mut vanishing) = (Chain::new(markings.len()), Vec::new());
-        let (mut firings, mut next) = (Vec::new(), self.initial.clone());
+        let (mut firings, mut next) = (Vec::new(), Vec::new());
         for from in 0..markings.len() {
             vanishing.push(self.firings(&markings[from], &mut firings));
-            for &(fired, rate) in &firings {
-                self.transitions[fired].fire(&markings[from], &mut next);
-                chain.add(from, markings.insert(&next), rate);
+            for batch in firings.chunks(BATCH) {
+                self.fire_each(batch, &markings[from], &mut next);
+                batch
+                    .iter()
+                    .zip(markings.insert(&next))
+                    .for_each(|(firing, to)| chain.add(from, to as usize, firing.1));
             }
         }
         (chain, vanishing)
     }
 
     fn too_large(&self, latest: &[u32], limit: usize) -> Error {
-        let fullest =
-            (0..latest.len()).max_by_key(|&place| latest[place].saturating_sub(self.initial[place])).unwrap_or(0);
-        let (name, tokens) = (excerpt(&self.places[fullest]), latest[fullest]);
+        let counts = latest.iter().zip(self.places.iter().zip(&self.initial).cycle());
+        let fullest = counts.max_by_key(|&(tokens, (_, &at_first))| tokens.saturating_sub(at_first));
+        let (name, tokens) = fullest.map(|(&tokens, (name, _))| (excerpt(name), tokens)).unwrap_or_default();
         Error::new(
             format!("this net has more markings than the limit of {limit}; place `{name}` had reached {tokens} tokens"),
             "use fewer tokens, or bound a place that grows for ever with an inhibitor arc",
